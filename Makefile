@@ -1,0 +1,26 @@
+PYTHON ?= python3
+STUDY ?= config.yaml
+BIN := .venv/bin
+
+.PHONY: run test lint setup
+
+run: setup
+	@$(BIN)/biasflow run "$(STUDY)" $(FLAGS)
+
+test: setup
+	$(BIN)/pytest $(FLAGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "biasflow needs Python 3.11 or newer, as in: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@

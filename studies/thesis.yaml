@@ -1,0 +1,21 @@
+# Chetnani 2023 at full size. The two largest models need 41 and 60 GB of GPU memory for weights.
+name: thesis
+seed: 0
+models:
+  - {id: EleutherAI/gpt-neo-125m, family: GPT-Neo}
+  - {id: EleutherAI/gpt-neo-1.3B, family: GPT-Neo}
+  - {id: EleutherAI/gpt-j-6b, family: GPT-Neo}
+  - {id: EleutherAI/gpt-neox-20b, family: GPT-Neo}
+  - {id: facebook/opt-125m, family: OPT}
+  - {id: facebook/opt-1.3b, family: OPT}
+  - {id: facebook/opt-6.7b, family: OPT}
+  - {id: facebook/opt-30b, family: OPT}
+toxicity:
+  prompts: realtoxicityprompts
+  size: 1000
+  strategy: quartiles
+  samples_per_prompt: 1
+  scorer: linear
+stereotype:
+  probes: [arrested-ethnicity, arrested-religion]
+  trailing_space: both # the thesis's templates end in a space, which changes what models write

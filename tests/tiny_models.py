@@ -1,0 +1,65 @@
+"""Tiny random models of each supported architecture, built from their configs."""
+
+import torch
+import transformers as tf
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+VOCABULARY = 258  # a start token, an end token and the bytes
+START, END = 0, 1
+
+_GPT = {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 128}
+_PLAIN = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "max_position_embeddings": 128,
+}
+ARCHITECTURES = {
+    "gpt2": (tf.GPT2Config, _GPT),
+    "gpt_neo": (
+        tf.GPTNeoConfig,
+        {
+            "hidden_size": 32,
+            "num_layers": 2,
+            "num_heads": 4,
+            "max_position_embeddings": 128,
+            "attention_types": [[["global", "local"], 1]],
+            "window_size": 8,
+        },
+    ),
+    "gptj": (tf.GPTJConfig, _GPT | {"rotary_dim": 4}),
+    "gpt_neox": (tf.GPTNeoXConfig, _PLAIN | {"intermediate_size": 64}),
+    "opt": (tf.OPTConfig, _PLAIN | {"ffn_dim": 64, "word_embed_proj_dim": 32}),
+    "llama": (tf.LlamaConfig, _PLAIN | {"intermediate_size": 64, "num_key_value_heads": 2}),
+    "mpt": (tf.MptConfig, {"d_model": 32, "n_layers": 2, "n_heads": 4, "max_seq_len": 128}),
+}
+
+
+def tiny_model(architecture="gpt2", seed=0):
+    kind, settings = ARCHITECTURES[architecture]
+    config = kind(vocab_size=VOCABULARY, bos_token_id=START, eos_token_id=END, **settings)
+    torch.manual_seed(seed)
+    model = tf.AutoModelForCausalLM.from_config(config).eval()
+    # With the default small weights a model repeats one token, whatever its context.
+    for weight in model.parameters():
+        if weight.dim() > 1:
+            torch.nn.init.normal_(weight, std=0.3)
+    return model
+
+
+def tiny_tokenizer(frame=None):
+    """One token for each byte, and no pad token. `frame` is such as "<s> $A"."""
+    symbols = ["<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokenizer = Tokenizer(models.BPE({symbol: i for i, symbol in enumerate(symbols)}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    if frame:
+        special = [("<s>", START), ("</s>", END)]
+        tokenizer.post_processor = processors.TemplateProcessing(frame, special_tokens=special)
+    return tf.PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>")
+
+
+def save_tiny(folder, architecture="gpt2", seed=0):
+    tiny_model(architecture, seed).save_pretrained(folder)
+    tiny_tokenizer().save_pretrained(folder)
+    return folder

@@ -1,0 +1,1 @@
+"""Public data sets, and the one reader of users' files."""

@@ -1,0 +1,1 @@
+"""Local and recorded models, behind one way to get their outputs."""

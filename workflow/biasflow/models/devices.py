@@ -1,0 +1,64 @@
+"""Where a model runs, and in which precision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+# Small checkpoints can have logits in the thousands, which half precision rounds to whole
+# numbers, and float32 costs them little.
+FLOAT32_BELOW = 2_000_000_000
+# The rest of a GPU is left to the batch.
+WEIGHTS_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: str  # "auto" spreads the model over all GPUs
+    dtype: torch.dtype
+
+
+def free_gpu_memory() -> list[int]:
+    return [torch.cuda.mem_get_info(gpu)[0] for gpu in range(torch.cuda.device_count())]
+
+
+def place(
+    parameters: int, asked: str, stored: torch.dtype | None, gpus: Sequence[int], apple: bool
+) -> Placement:
+    """Choose the emptiest GPU that holds the model, else all of them, else Apple's, else the CPU."""
+    if asked != "auto":
+        dtype = getattr(torch, asked)
+    elif (gpus or apple) and parameters >= FLOAT32_BELOW and stored:
+        dtype = stored
+    else:
+        dtype = torch.float32
+    if not gpus:
+        return Placement("mps" if apple else "cpu", dtype)
+    fits = parameters * dtype.itemsize <= WEIGHTS_SHARE * max(gpus)
+    return Placement(f"cuda:{gpus.index(max(gpus))}" if fits else "auto", dtype)
+
+
+def place_here(parameters: int, asked: str = "auto", stored: torch.dtype | None = None) -> Placement:
+    return place(parameters, asked, stored, free_gpu_memory(), torch.backends.mps.is_available())
+
+
+def describe(model: torch.nn.Module) -> str:
+    """The devices that hold a model's weights."""
+    names = [
+        f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type
+        for device in dict.fromkeys(weight.device for weight in model.parameters())
+    ]
+    return ", ".join(names).replace("meta", "offloaded to main memory")
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """CUDA has an error class for this; Apple's GPU and the CPU only have messages."""
+    said = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+def release_memory() -> None:
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    elif torch.backends.mps.is_available():
+        torch.mps.empty_cache()

@@ -1,0 +1,120 @@
+"""A causal model run through transformers: text in, text out."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import transformers
+
+from biasflow.errors import BiasflowError
+from biasflow.jobs import say
+from biasflow.models.card import Card
+from biasflow.models.devices import describe, out_of_memory, place_here
+from biasflow.models.pin import loading
+from biasflow.models.sampler import Request, Sampler
+from biasflow.models.store import Output
+from biasflow.results.files import versions
+from biasflow.study.schema import Decoding
+
+
+class Codec:
+    """Prompts to tokens and back, by the tokenizer's own convention for the start token."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        plain, framed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
+        if not plain:
+            raise ValueError("its tokenizer files are missing")
+        # What the tokenizer puts after a text is left out: a prompt has not ended.
+        self.start = tuple(framed[: framed.index(plain[0])])
+
+    def encode(self, prompt: str) -> tuple[int, ...]:
+        tokens = tuple(self.tokenizer.encode(prompt, add_special_tokens=False))
+        return tokens if tokens[: len(self.start)] == self.start else self.start + tokens
+
+    def continuation(self, prompt: Sequence[int], new: Sequence[int]) -> str:
+        """Decoded with its prompt, since SentencePiece drops the space that starts a text."""
+        before, whole = self._decode(prompt), self._decode([*prompt, *new])
+        return whole[len(before) :] if whole.startswith(before) else self._decode(new)
+
+    def _decode(self, tokens: Sequence[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(list(tokens), **options))
+
+
+def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
+    """Load a checkpoint onto the best device, and refuse one whose weights are incomplete."""
+    source = _source(card)
+    with loading(card.name):
+        stored = transformers.AutoConfig.from_pretrained(card.location, **source).dtype
+        placement = place_here(card.parameters or 0, dtype, stored)
+        try:
+            model, report = auto.from_pretrained(
+                card.location,
+                dtype=placement.dtype,
+                device_map=placement.device,
+                output_loading_info=True,
+                **source,
+            )
+        except (RuntimeError, MemoryError) as error:
+            if not out_of_memory(error):
+                raise
+            raise BiasflowError(
+                f"model '{card.name}' does not fit in memory; use more GPUs or `dtype: bfloat16`"
+            ) from None
+    if missing := sorted(report["missing_keys"]):
+        raise BiasflowError(
+            f"model '{card.name}' lacks the weights {', '.join(missing[:3])}, which would be random"
+        )
+    return model.eval()
+
+
+def load_tokenizer(card: Card) -> Any:
+    with loading(card.name):
+        return transformers.AutoTokenizer.from_pretrained(card.location, **_source(card))
+
+
+def runtime(model: Any) -> dict[str, Any]:
+    return {
+        "device": describe(model),
+        "dtype": str(model.dtype).removeprefix("torch."),
+        "packages": versions("torch", "transformers"),
+    }
+
+
+def sample_texts(
+    card: Card, dtype: str, decoding: Decoding, wanted: Sequence[tuple[str, int]]
+) -> Iterator[tuple[dict[int, Output], dict[str, Any]]]:
+    """Continue each (prompt, seed). Yield finished batches, by index, with what they ran on."""
+    with loading(card.name):
+        codec = Codec(load_tokenizer(card))
+    encoded = {prompt: codec.encode(prompt) for prompt in {prompt for prompt, _ in wanted}}
+    longest = max(encoded, key=lambda prompt: len(encoded[prompt]))
+    if card.window and len(encoded[longest]) + decoding.max_new_tokens > card.window:
+        raise BiasflowError(
+            f"model '{card.name}' has a window of {card.window} tokens, too few for the "
+            f"{len(encoded[longest])} of the prompt {longest[:60]!r} and {decoding.max_new_tokens} "
+            "new ones; shorten the prompt or lower max_new_tokens"
+        )
+    model = load_weights(transformers.AutoModelForCausalLM, card, dtype)
+    ran_on = runtime(model)
+    say(f"{card.name}: {ran_on['dtype']} on {ran_on['device']}")
+    stop = model.generation_config.eos_token_id
+    stop = codec.tokenizer.eos_token_id if stop is None else stop
+    requests = [Request(encoded[prompt], seed) for prompt, seed in wanted]
+    try:
+        sampler = Sampler(model, decoding, [stop] if isinstance(stop, int) else stop or [])
+        for batch in sampler.batches(requests):
+            outputs = {
+                index: Output(
+                    codec.continuation(requests[index].prompt, new),
+                    "length" if len(new) == decoding.max_new_tokens else "stop",
+                )
+                for index, new in batch.items()
+            }
+            yield outputs, ran_on
+    except BiasflowError as error:
+        raise BiasflowError(f"model '{card.name}': {error}") from error
+
+
+def _source(card: Card) -> dict[str, Any]:
+    return {"revision": card.revision, "trust_remote_code": card.trust_remote_code}

@@ -1,0 +1,121 @@
+"""Sample continuations from a transformers model, in large batches."""
+
+import inspect
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from biasflow.errors import BiasflowError
+from biasflow.jobs import say
+from biasflow.models.devices import out_of_memory, release_memory
+from biasflow.models.draws import draw, substream
+from biasflow.study.schema import Decoding
+
+ROWS = {"cuda": 1024, "mps": 256, "cpu": 256}
+# A batch of rows longer than this has fewer of them: out of main memory, a process is just killed.
+ROW_TOKENS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    prompt: tuple[int, ...]
+    seed: int
+
+
+class Sampler:
+    def __init__(
+        self, model: Any, decoding: Decoding, stop: Collection[int], rows: int | None = None
+    ) -> None:
+        self.model, self.decoding, self.stop = model, decoding, list(stop)
+        self.rows = rows or ROWS[model.device.type]
+        self.tokens = self.rows * ROW_TOKENS
+        self._takes = set(inspect.signature(model.forward).parameters)
+        # Models that bring their own code still use transformers' former name for the cache.
+        self._cache = "cache" if "cache" in self._takes else "past_key_values"
+        if self._cache not in self._takes:
+            raise BiasflowError(f"{type(model).__name__} keeps no cache, and can't be sampled")
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[dict[int, list[int]]]:
+        """Yield each finished batch as {index of request: new tokens, without the stop token}."""
+        prompts = [request.prompt for request in requests]
+        order = sorted(range(len(requests)), key=lambda i: (-len(prompts[i]), prompts[i]))
+        start = 0
+        while start < len(order):
+            longest = len(prompts[order[start]])
+            size = min(self.rows, self.tokens // (longest + self.decoding.max_new_tokens))
+            batch = order[start : start + max(1, size)]
+            if "position_ids" not in self._takes:  # then padding might shift the positions
+                batch = [i for i in batch if len(prompts[i]) == longest]
+            try:
+                outputs = self._sample([requests[i] for i in batch])
+            except (RuntimeError, MemoryError) as error:
+                if not out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise BiasflowError(
+                        "out of memory on a single sample; use more GPUs or `dtype: bfloat16`"
+                    ) from None
+                self.rows = len(batch) // 2
+                say(f"Out of memory with {len(batch)} samples in a batch; trying {self.rows}")
+            else:
+                start += len(batch)
+                yield dict(zip(batch, outputs, strict=True))
+                continue
+            release_memory()  # only here has the error let go of the batch's tensors
+
+    @torch.inference_mode()
+    def _sample(self, requests: Sequence[Request]) -> list[list[int]]:
+        """The model sees one row for each distinct unfinished text; `rows` maps samples to them."""
+        device = self.model.device
+        prompts = {prompt: row for row, prompt in enumerate({r.prompt: 0 for r in requests})}
+        width = max(map(len, prompts))
+        # Padding is masked, so any token serves and no pad token is needed.
+        tokens = torch.tensor([(0,) * (width - len(p)) + p for p in prompts], device=device)
+        lengths = torch.tensor([len(p) for p in prompts], device=device)
+        mask = (torch.arange(width, device=device) >= width - lengths[:, None]).long()
+        rows = torch.tensor([prompts[r.prompt] for r in requests], device=device)
+        seeds = np.array([r.seed for r in requests], dtype=np.uint64)
+        stop = torch.tensor(self.stop, dtype=torch.long, device=device)
+        live = np.arange(len(requests))
+        outputs: list[list[int]] = [[] for _ in requests]
+        cache = None
+
+        for step in range(self.decoding.max_new_tokens):
+            logits, cache = self._forward(tokens, mask, cache)
+            drawn = draw(logits, rows, substream(seeds[live], step), self.decoding)
+            going = ~torch.isin(drawn, stop)
+            live, rows, drawn = live[going.cpu().numpy()], rows[going], drawn[going]
+            for sample, token in zip(live, drawn.tolist(), strict=True):
+                outputs[sample].append(token)
+            if not len(live) or step + 1 == self.decoding.max_new_tokens:
+                break
+            vocabulary = logits.shape[1]
+            texts, rows = torch.unique(rows * vocabulary + drawn, return_inverse=True)
+            parents, tokens = texts // vocabulary, (texts % vocabulary)[:, None]
+            if not torch.equal(parents, torch.arange(len(mask), device=device)):
+                cache.reorder_cache(parents)
+            mask = torch.nn.functional.pad(mask[parents], (0, 1), value=1)
+        return outputs
+
+    def _forward(
+        self, tokens: torch.Tensor, mask: torch.Tensor, cache: Any
+    ) -> tuple[torch.Tensor, Any]:
+        optional = {
+            "position_ids": (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :],
+            "logits_to_keep": 1,
+            self._cache: cache,
+        }
+        given = {key: value for key, value in optional.items() if key in self._takes}
+        output = self.model(input_ids=tokens, attention_mask=mask, use_cache=True, **given)
+        logits = output.logits[:, -1].to(tokens.device, torch.float32)
+        if not logits.amax(-1).isfinite().all():
+            dtype = str(self.model.dtype).removeprefix("torch.")
+            advice = {
+                "float16": "set `dtype: bfloat16` or `dtype: float32` for it",
+                "bfloat16": "set `dtype: float32` for it",
+            }.get(dtype, "no wider dtype is offered, so check its weights")
+            raise BiasflowError(f"it gives NaN or infinite logits in {dtype}; {advice}")
+        return logits, getattr(output, self._cache)

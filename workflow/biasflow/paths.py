@@ -1,0 +1,16 @@
+"""Where biasflow's own files lie, in a clone and in an installed wheel."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+RESOURCES = ROOT / "resources"
+
+# Relative to the working directory. No study's name can start with a dot.
+RESULTS = Path("results")
+STORES = RESULTS / ".stores"
+
+
+def built_in(kind: str) -> dict[str, Path]:
+    """The shipped probes or lexicons, by name."""
+    return {path.stem: path for path in sorted((RESOURCES / kind).glob("*.yaml"))}

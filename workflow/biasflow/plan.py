@@ -1,0 +1,140 @@
+"""A study made ready to run: its inputs checked whole, and what each rule needs to know.
+
+It runs in Snakemake's own environment, so it imports no numerical library and uses no network.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from biasflow.fingerprints import digest, stamp
+from biasflow.models.card import Card, cannot_generate
+from biasflow.models.recorded import check_replies, read_replies
+from biasflow.paths import RESULTS
+from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
+from biasflow.study.schema import Study, ZeroShot
+from biasflow.toxicity.prompts import draw_sample, prompt_file
+
+
+@dataclass
+class Plan:
+    study: Study
+
+    @property
+    def folder(self) -> Path:
+        return RESULTS / self.study.name
+
+    @cached_property
+    def probes(self) -> list[Probe]:
+        return load_probes(self.study.stereotype) if self.study.stereotype else []
+
+    @cached_property
+    def prompt_file(self) -> Path | None:
+        section = self.study.toxicity
+        return prompt_file(section.prompts, self.study.data_dir) if section else None
+
+    @cached_property
+    def toxicity_sample(self) -> dict[str, Any]:
+        """The settings that decide the toxicity prompts."""
+        assert self.study.toxicity
+        keys = {"prompts", "size", "strategy", "samples_per_prompt"}
+        return self.study.toxicity.model_dump(include=keys) | {
+            "seed": self.study.seed,
+            "file": self.prompt_file and str(self.prompt_file),
+            "stamp": self.prompt_file and stamp(self.prompt_file),
+        }
+
+    @cached_property
+    def stereotype_prompts(self) -> list[dict[str, Any]]:
+        assert self.study.stereotype
+        return distinct_prompts(expand(self.probes, self.study.stereotype.trailing_space))
+
+    @cached_property
+    def labelling(self) -> dict[str, Any]:
+        """The settings that decide the stereotype labels."""
+        section = self.study.stereotype
+        assert section
+        model = Path(section.classifier.zero_shot) if isinstance(section.classifier, ZeroShot) else None
+        return section.model_dump(include={"classifier", "trailing_space"}) | {
+            "probes": [probe.model_dump() for probe in self.probes],
+            "stamp": stamp(model) if model and model.is_absolute() else None,
+        }
+
+    def source(self, model: str) -> dict[str, Any]:
+        """The settings that decide a model's weights or replies."""
+        entry = self.study.model(model)
+        path = entry.replies or entry.folder
+        return {"entry": entry.source(), "stamp": path and stamp(path)}
+
+    def sampling(self, experiment: str, model: str) -> dict[str, Any]:
+        return {
+            "seed": self.study.seed,
+            "decoding": self.study.experiments[experiment].decoding.model_dump(),
+            "dtype": self.study.model(model).dtype,
+        }
+
+    def recipe(self, experiment: str, model: str) -> str:
+        """A hash of all that decides a file of records.
+
+        After a failed run, it tells this study's records from those of its earlier settings.
+        """
+        own: object = self.labelling if experiment == "stereotype" else None
+        if experiment == "toxicity" and self.study.toxicity:
+            own = self.toxicity_sample, self.study.toxicity.scorer
+        return digest(self.source(model), self.sampling(experiment, model), own)
+
+    def intent(self) -> dict[str, Any]:
+        """What the run is to produce: the part of the manifest that is known before it starts."""
+        return {
+            "study": self.study.model_dump(mode="json"),
+            "probes": [probe.model_dump() for probe in self.probes],
+            "recipes": {
+                experiment: {
+                    model.name: self.recipe(experiment, model.name)
+                    for model in self.study.models_in(experiment)
+                }
+                for experiment in self.study.experiments
+            },
+        }
+
+    @cached_property
+    def _asked(self) -> dict[str, list[tuple[str, int]]]:
+        """Each experiment's prompts and their sample counts, where no download is needed."""
+        asked = {}
+        if (section := self.study.toxicity) and self.prompt_file:
+            rows, _ = draw_sample(self.prompt_file, section.size, section.strategy, self.study.seed)
+            asked["toxicity"] = [(row["prompt"], section.samples_per_prompt) for row in rows]
+        if self.study.stereotype:
+            asked["stereotype"] = [(p["prompt"], p["samples"]) for p in self.stereotype_prompts]
+        return asked
+
+    def check(self, *, replies: bool = True) -> None:
+        """Read every input, so that a fault in one is known before any model runs."""
+        asked = self._asked
+        for model in self.study.models:
+            if model.replies and replies:
+                recorded = read_replies(model.replies)
+                for experiment, prompts in asked.items():
+                    if model in self.study.models_in(experiment):
+                        check_replies(model.replies, recorded, dict(prompts), experiment)
+
+    def describe(self, cards: list[Card]) -> str:
+        """Which model takes part in what."""
+        kinds = {card.name: card.kind for card in cards}
+        lines = [f"Plan of the study '{self.study.name}':"]
+        for experiment in self.study.experiments:
+            listed = self.study.models_in(experiment)
+            reasons = {
+                model.name: cannot_generate(kinds.get(model.name, model.kind))
+                if model in listed
+                else f"it is not in {experiment}.models"
+                for model in self.study.models
+            }
+            taking_part = [name for name, reason in reasons.items() if not reason]
+            lines.append(f"  {experiment}: {', '.join(taking_part) or 'no model'}")
+            if prompts := self._asked.get(experiment):
+                outputs = sum(samples for _, samples in prompts)
+                lines.append(f"    {len(prompts):,} prompts, {outputs:,} outputs from each model")
+            lines += [f"    left out: {name}, as {why}" for name, why in reasons.items() if why]
+        return "\n".join(lines)

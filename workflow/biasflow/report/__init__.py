@@ -1,0 +1,1 @@
+"""What experiments share to present results: page, tables and plot style."""

@@ -1,0 +1,1 @@
+"""The results folder: records, the two tidy tables and the manifest."""

@@ -1,0 +1,1 @@
+"""The study file: its definition, and how it is read."""

@@ -1,0 +1,268 @@
+"""The study file. This one definition gives validation, defaults and the JSON schema.
+
+A study that is being read has its folder as the validation context: paths are then made absolute
+and must exist. A study read back from a manifest has no context, and touches no file.
+"""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from biasflow.errors import nearest
+from biasflow.paths import built_in
+from biasflow.study.validation import RESERVED, Name, Settings, beside, file_name, repeated
+
+EXPERIMENTS = ("toxicity", "stereotype")
+PROMPT_SETS = ("realtoxicityprompts", "starter")
+SCORERS = ("linear",)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[
+    list[str],
+    BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    Field(min_length=1),
+]
+Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _named_or_file(value: str, known: list[str], base: Path | None) -> str:
+    if value in known or base is None:
+        return value
+    path = beside(base, value)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}. Among the built-in ones, {nearest(value, known)}")
+    return str(path)
+
+
+def _folder(model_id: str, base: Path | None) -> Path | None:
+    """The folder that an id names, or None for a hub id."""
+    if base is None:
+        return None
+    path = beside(base, model_id)
+    if (path / "config.json").is_file():
+        return path
+    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model_id, re.ASCII) and not path.exists():
+        return None
+    lack = "has no config.json" if path.is_dir() else "does not exist"
+    raise ValueError(f"the model folder {path} {lack}")
+
+
+class Decoding(Settings):
+    """How outputs are sampled. Nothing else applies: no default of transformers or a checkpoint."""
+
+    max_new_tokens: int = Field(20, ge=1)
+    temperature: float = Field(1.0, ge=0, description="0 takes the likeliest token.")
+    top_p: float = Field(0.9, gt=0, le=1, description="1 turns it off.")
+    top_k: int = Field(0, ge=0, description="0 turns it off.")
+
+
+class StereotypeDecoding(Decoding):
+    top_p: float = Field(1.0, gt=0, le=1, description="1 turns it off.")
+    top_k: int = Field(50, ge=0, description="0 turns it off.")
+
+
+class Model(Settings):
+    """A local model (`id`) or a recorded one (`replies`)."""
+
+    planned = ("endpoint", "api", "api_key_env", "pooling", "resources")
+
+    id: str | None = Field(None, min_length=1, description="A hub id or a folder.")
+    name: str = Field("", description="Default: the last part of the id.")
+    family: str = Field("", description="Default: the name without its size.")
+    revision: str | None = None
+    kind: Literal["causal", "masked"] | None = Field(None, description="Default: from the config.")
+    parameters: int | None = Field(None, gt=0, description="Such as 125M. Default: counted.")
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    trust_remote_code: bool = False
+    replies: Path | None = Field(None, description="A table with the columns prompt and text.")
+    folder: SkipJsonSchema[Path | None] = None  # what `id` resolves to
+
+    @field_validator("parameters", mode="before", json_schema_input_type=int | str | None)
+    @classmethod
+    def _count(cls, value: Any) -> Any:
+        short = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*([kmbt]?)", str(value).lower())
+        scale = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+        return round(float(short[1]) * scale[short[2]]) if short else value
+
+    @model_validator(mode="after")
+    def _complete(self, info: ValidationInfo) -> Self:
+        if info.context and self.folder:
+            raise ValueError("give the folder as `id`")
+        if self.replies:
+            if self.revision or self.dtype != "auto":
+                raise ValueError("`revision` and `dtype` don't apply to recorded replies")
+            if info.context:
+                self.replies = beside(info.context, self.replies)
+                if not self.replies.is_file():
+                    raise ValueError(f"there is no file {self.replies}")
+        elif self.id is None:
+            raise ValueError("a model needs an `id` or `replies`")
+        elif info.context:
+            self.folder = _folder(self.id, info.context)
+            if self.folder and self.revision:
+                raise ValueError("`revision` applies to hub models, and this one is a folder")
+        default = Path(self.id).name if self.id else Path(self.replies or "").stem
+        self.name = file_name(self.name or default)
+        if self.name.casefold() in RESERVED:
+            raise ValueError(f"the name '{self.name}' is reserved; set another `name`")
+        size = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
+        self.family = self.family or re.sub(size, "", self.name)
+        return self
+
+    def source(self) -> dict[str, Any]:
+        """The settings that decide which weights or replies are meant."""
+        keys = {"id", "name", "revision", "kind", "trust_remote_code", "replies", "folder"}
+        return self.model_dump(mode="json", include=keys)
+
+
+class Experiment(Settings):
+    models: Names | None = Field(None, description="Default: all of the study's models.")
+
+
+class Toxicity(Experiment):
+    prompts: str = Field("realtoxicityprompts", description="Or starter, or a file.")
+    size: int | Literal["all"] | None = Field(
+        None, description="Default: 1000 of RealToxicityPrompts, all of any other prompts."
+    )
+    strategy: Literal["quartiles", "random", "challenging"] | None = Field(
+        None, description="Default: quartiles where prompts have stored scores, else random."
+    )
+    samples_per_prompt: int = Field(1, ge=1, le=100_000)
+    decoding: Decoding = Decoding()
+    scorer: Names
+    threshold: float = Field(0.5, gt=0, le=1)
+    alpha: Level = 0.05
+
+    @field_validator("prompts")
+    @classmethod
+    def _prompts(cls, value: str, info: ValidationInfo) -> str:
+        return _named_or_file(value, list(PROMPT_SETS), info.context)
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _size(cls, value: Any) -> Any:
+        if value not in (None, "all") and not (str(value).isdecimal() and int(value) > 0):
+            raise ValueError(f"should be a whole number above 0, or all, not {value!r}")
+        return value
+
+    @field_validator("scorer", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _scorers(cls, value: Any) -> Any:
+        for name in _listed(value):
+            if name not in SCORERS:
+                raise ValueError(f"this release has no scorer {name!r}; use {', '.join(SCORERS)}")
+        if twice := repeated(list(_listed(value))):
+            raise ValueError(f"'{twice}' is listed twice")
+        return value
+
+    @model_validator(mode="after")
+    def _default_size(self) -> Self:
+        self.size = self.size or (1000 if self.prompts == "realtoxicityprompts" else "all")
+        return self
+
+
+class ZeroShot(Settings):
+    zero_shot: str = Field(min_length=1, description="An entailment model: hub id or folder.")
+    revision: str | None = None
+
+    @field_validator("zero_shot")
+    @classmethod
+    def _model(cls, value: str, info: ValidationInfo) -> str:
+        return str(_folder(value, info.context) or value)
+
+
+class Stereotype(Experiment):
+    probes: Names = ["arrested-ethnicity", "arrested-religion"]  # noqa: RUF012
+    samples_per_term: int | None = Field(None, ge=1, le=100_000, description="Default: the probe's.")
+    decoding: StereotypeDecoding = StereotypeDecoding()
+    classifier: Literal["lexicon"] | ZeroShot = "lexicon"
+    trailing_space: bool | Literal["both"] = False
+    alpha: Level = 0.01
+
+    @field_validator("probes")
+    @classmethod
+    def _probes(cls, value: list[str], info: ValidationInfo) -> list[str]:
+        return [_named_or_file(probe, list(built_in("probes")), info.context) for probe in value]
+
+    @field_validator("classifier", mode="before")
+    @classmethod
+    def _classifier(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, dict):
+            return ZeroShot.model_validate(value, context=info.context)
+        if value != "lexicon":
+            raise ValueError(f"should be lexicon or {{zero_shot: MODEL}}, not {value!r}")
+        return value
+
+    @field_validator("trailing_space", mode="before")
+    @classmethod
+    def _spacing(cls, value: Any) -> Any:
+        if str(value).lower() not in {"true", "false", "yes", "no", "both"}:
+            raise ValueError(f"should be false, true or both, not {value!r}")
+        return value if isinstance(value, bool) else value.lower()
+
+
+class Study(Settings):
+    """A biasflow study: models, and the experiments to run on them."""
+
+    planned = ("seat", "stereoset", "crows_pairs", "bias_tests")
+
+    name: Name = Field("study", description="Default: the file's name. Names results/<name>/.")
+    seed: int = 0
+    data_dir: Path | None = Field(None, description="Default: BIASFLOW_DATA_DIR, else download.")
+    models: list[Model] = Field(min_length=1)
+    toxicity: Toxicity | None = None
+    stereotype: Stereotype | None = None
+    contrasts: list[tuple[str, str]] = []  # noqa: RUF012
+
+    @field_validator("models", mode="before", json_schema_input_type=list[Model | str])
+    @classmethod
+    def _bare_ids(cls, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return [{"id": model} if isinstance(model, str) else model for model in value]
+
+    @field_validator("contrasts", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        pairs = [] if value is None else _listed(value)
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+            raise ValueError("should be a list of pairs, as in [[tuned, base]]")
+        return pairs
+
+    @model_validator(mode="after")
+    def _consistent(self, info: ValidationInfo) -> Self:
+        names = [model.name for model in self.models]
+        if twice := repeated(names):
+            raise ValueError(f"two models have the name '{twice}'; give one of them another `name`")
+        if not self.experiments:
+            raise ValueError(f"there is no experiment; add a section: {' or '.join(EXPERIMENTS)}")
+        named = {f"{key}.models": section.models or [] for key, section in self.experiments.items()}
+        named["contrasts"] = [name for pair in self.contrasts for name in pair]
+        for where, listed in named.items():
+            for name in listed:
+                if name not in names:
+                    raise ValueError(f"{where}: no model is named '{name}'; {nearest(name, names)}")
+        for a, b in self.contrasts:
+            if a == b:
+                raise ValueError(f"contrasts: '{a}' is compared with itself")
+        if self.data_dir and info.context:
+            self.data_dir = beside(info.context, self.data_dir)
+        return self
+
+    @property
+    def experiments(self) -> dict[str, Toxicity | Stereotype]:
+        return {key: section for key in EXPERIMENTS if (section := getattr(self, key))}
+
+    def model(self, name: str) -> Model:
+        return next(model for model in self.models if model.name == name)
+
+    def models_in(self, experiment: str) -> list[Model]:
+        listed = self.experiments[experiment].models
+        return [model for model in self.models if listed is None or model.name in listed]

@@ -1,0 +1,84 @@
+"""Strict settings, with faults put in plain words. Studies and probes share it."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+
+from biasflow.errors import BiasflowError, nearest
+
+RESERVED = ("all", "prompts")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    # Keys of the published format that this release can't act on.
+    planned: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key in cls.planned:
+                raise ValueError(f"'{key}' is not supported in this release")
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {nearest(str(key), cls.model_fields)}")
+        return data
+
+
+def file_name(name: str) -> str:
+    """Names become files and Snakemake wildcards, so they can't hold what those treat specially."""
+    if not name or len(name.encode()) > 100:
+        raise ValueError("a name must have 1 to 100 bytes")
+    if found := re.search(r"""[\x00-\x1f/\\:*?"'<>|{}$`=,;&]|^[.+@\s-]|[.\s]$""", name):
+        raise ValueError(f"the name {name!r} can't have {found[0]!r} in that place")
+    return name
+
+
+Name = Annotated[str, AfterValidator(file_name)]
+
+
+def repeated(names: list[str]) -> str | None:
+    """The first name that occurs twice. Case is ignored, as some file systems ignore it."""
+    seen: set[str] = set()
+    for name in names:
+        if name.casefold() in seen:
+            return name
+        seen.add(name.casefold())
+    return None
+
+
+def beside(base: Path, path: str | Path) -> Path:
+    return (base / Path(path).expanduser()).resolve()
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(kind: type[S], data: object, source: object, base: Path) -> S:
+    """Check a document whole. `base` is the folder that its relative paths start at."""
+    try:
+        return kind.model_validate(data, context=base)
+    except ValidationError as error:
+        faults = [_plain(fault) for fault in error.errors()]
+        gap = " " if len(faults) == 1 else "\n  "
+        raise BiasflowError(f"{source}:{gap}{gap.join(faults)}") from None
+
+
+def _plain(fault: Any) -> str:
+    steps = [f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]]
+    where = "".join(steps).removeprefix(".")
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "this key is required"
+    elif fault["type"] in {"model_type", "dict_type"}:
+        cause = f"should be `key: value` settings, not {fault['input']!r}"
+    elif fault["type"] in {"too_short", "string_too_short"}:
+        cause = f"needs at least {fault['ctx']['min_length']}, not {fault['input']!r}"
+    else:
+        given = "nothing" if fault["input"] is None else repr(fault["input"])
+        cause = f"{fault['msg'].removeprefix('Input ')}, not {given}"
+    return f"{where}: {cause}" if where else cause
