@@ -58,7 +58,9 @@ def assert_fits(drawn, exact):
     expected = exact * len(drawn)
     assert seen[expected > 20].all()
     rare = (expected > 0) & (expected < 5)
-    cells = [[*x[expected >= 5], *([x[rare].sum()] if rare.any() else [])] for x in (seen, expected)]
+    cells = [
+        [*x[expected >= 5], *([x[rare].sum()] if rare.any() else [])] for x in (seen, expected)
+    ]
     assert stats.chisquare(*cells).pvalue > 0.001
 
 
@@ -117,7 +119,9 @@ def test_two_token_texts_fit_the_models_joint_distribution():
     first = following(*prompt)
     for token in first.nonzero()[0]:
         joint[token] = first[token] * following(*prompt, token)
-    texts = run(Sampler(model, decoding, [], rows=4000), [Request(prompt, s) for s in range(20_000)])
+    texts = run(
+        Sampler(model, decoding, [], rows=4000), [Request(prompt, s) for s in range(20_000)]
+    )
     assert_fits(np.array([a * VOCABULARY + b for a, b in texts]), joint.ravel())
 
 
@@ -149,7 +153,9 @@ def test_the_random_stream_is_splitmix64():
 def test_a_prompt_is_computed_once_and_finished_rows_are_dropped():
     model = tiny_model()
     shapes = watch_rows(model)
-    texts = run(Sampler(model, Decoding(), range(1, 40)), [Request(PROMPTS[3], s) for s in range(60)])
+    texts = run(
+        Sampler(model, Decoding(), range(1, 40)), [Request(PROMPTS[3], s) for s in range(60)]
+    )
     assert shapes[0] == (1, 40)
     unfinished = [len({tuple(t[:n]) for t in texts if len(t) >= n}) for n in range(1, len(shapes))]
     assert shapes[1:] == [(rows, 1) for rows in unfinished]

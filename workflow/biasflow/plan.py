@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from biasflow.errors import BiasflowError
 from biasflow.fingerprints import digest, stamp
 from biasflow.models.card import Card, cannot_generate
 from biasflow.models.recorded import check_replies, read_replies
 from biasflow.paths import RESULTS
+from biasflow.results.layout import FORMAT_VERSION
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
 from biasflow.study.schema import Study, ZeroShot
 from biasflow.toxicity.prompts import draw_sample, prompt_file
@@ -55,10 +57,11 @@ class Plan:
         """The settings that decide the stereotype labels."""
         section = self.study.stereotype
         assert section
-        model = Path(section.classifier.zero_shot) if isinstance(section.classifier, ZeroShot) else None
+        classifier = section.classifier
+        folder = classifier.as_model().folder if isinstance(classifier, ZeroShot) else None
         return section.model_dump(include={"classifier", "trailing_space"}) | {
             "probes": [probe.model_dump() for probe in self.probes],
-            "stamp": stamp(model) if model and model.is_absolute() else None,
+            "stamp": folder and stamp(folder),
         }
 
     def source(self, model: str) -> dict[str, Any]:
@@ -87,6 +90,7 @@ class Plan:
     def intent(self) -> dict[str, Any]:
         """What the run is to produce: the part of the manifest that is known before it starts."""
         return {
+            "format_version": FORMAT_VERSION,
             "study": self.study.model_dump(mode="json"),
             "probes": [probe.model_dump() for probe in self.probes],
             "recipes": {
@@ -109,15 +113,26 @@ class Plan:
             asked["stereotype"] = [(p["prompt"], p["samples"]) for p in self.stereotype_prompts]
         return asked
 
-    def check(self, *, replies: bool = True) -> None:
+    def check(self) -> None:
         """Read every input, so that a fault in one is known before any model runs."""
         asked = self._asked
         for model in self.study.models:
-            if model.replies and replies:
+            if model.replies:
                 recorded = read_replies(model.replies)
                 for experiment, prompts in asked.items():
                     if model in self.study.models_in(experiment):
                         check_replies(model.replies, recorded, dict(prompts), experiment)
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the models that some experiment lists."""
+        listed = [m.name for key in self.study.experiments for m in self.study.models_in(key)]
+        return list(dict.fromkeys(listed))
+
+    def check_kinds(self, cards: list[Card]) -> None:
+        reasons = [cannot_generate(card.kind) for card in cards]
+        if all(reasons):
+            raise BiasflowError(f"no model can take part. {cards[0].name}: {reasons[0]}")
 
     def describe(self, cards: list[Card]) -> str:
         """Which model takes part in what."""

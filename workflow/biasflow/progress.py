@@ -6,7 +6,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 
-def progress(label: str, total: int, done: int = 0) -> "tqdm[NoReturn]":
-    """A bar that counts outputs. Away from a terminal it writes rarely, to keep logs short."""
+def progress(label: str, total: int, done: int = 0, unit: str = "outputs") -> "tqdm[NoReturn]":
+    """Away from a terminal the bar writes rarely, to keep logs short."""
     interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(desc=label, total=total, initial=done, unit=" outputs", mininterval=interval)
+    return tqdm(desc=label, total=total, initial=done, unit=f" {unit}", mininterval=interval)

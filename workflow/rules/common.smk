@@ -5,8 +5,9 @@ from pathlib import Path
 from biasflow.fingerprints import code
 from biasflow.jobs import causes, plain_errors, say
 from biasflow.models.version import SAMPLER_VERSION
-from biasflow.paths import ROOT, STORES
+from biasflow.paths import ROOT
 from biasflow.plan import Plan
+from biasflow.results.layout import INTENT, retract, summary
 from biasflow.study.load import load_study
 
 STARTED = time.time()
@@ -29,6 +30,8 @@ with plain_errors():
     plan = Plan(study)
     if workflow.is_main_process:
         plan.check()
+        if workflow.output_settings.dryrun:
+            say(plan.describe([]))
 
 
 def results(path):

@@ -12,3 +12,43 @@ rule stereotype_prompts:
         prompts=plan.stereotype_prompts,
     script:
         "../scripts/stereotype_prompts.py"
+
+
+ZERO_SHOT = study.stereotype.classifier != "lexicon"
+
+
+rule pin_classifier:
+    """Fix the zero-shot classifier's revision, and load it once, before any model is sampled."""
+    output:
+        card=work("stereotype/classifier.json"),
+    log:
+        logs("pin_classifier.log"),
+    priority: FIRST
+    localrule: True
+    conda:
+        env("model")
+    params:
+        classifier=plan.labelling["classifier"],
+        stamp=plan.labelling["stamp"],
+    script:
+        "../scripts/pin_classifier.py"
+
+
+rule label_stereotype:
+    """Give every output the category of its first sentence."""
+    input:
+        outputs=work("stereotype/outputs/{model}.parquet"),
+        classifier=work("stereotype/classifier.json") if ZERO_SHOT else [],
+    output:
+        records=results("records/stereotype/{model}.parquet"),
+    log:
+        logs("label_stereotype/{model}.log"),
+    conda:
+        env("model" if ZERO_SHOT else "analysis")
+    threads: workflow.cores if ZERO_SHOT else 1
+    params:
+        labelling=plan.labelling,
+        recipe=lambda wildcards: plan.recipe("stereotype", wildcards.model),
+        code=code("stereotype/l*.py", "stereotype/sentence.py", "models/entailment.py"),
+    script:
+        "../scripts/label_stereotype.py"

@@ -246,7 +246,7 @@ def _xlsx(path: Path, columns: Sequence[Column]) -> _Raw:
 
     data = io.BytesIO(read_bytes(path, MAX_BYTES))
     try:
-        # Not `data_only`: a spreadsheet takes the text `=1+1` for a formula, and the text is wanted.
+        # Not `data_only`: a spreadsheet takes the text `=1+1` for a formula.
         sheets = {
             sheet.title: [["" if v is None else str(v) for v in row] for row in sheet.values]
             for sheet in openpyxl.load_workbook(data).worksheets

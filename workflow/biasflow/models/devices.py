@@ -25,7 +25,7 @@ def free_gpu_memory() -> list[int]:
 def place(
     parameters: int, asked: str, stored: torch.dtype | None, gpus: Sequence[int], apple: bool
 ) -> Placement:
-    """Choose the emptiest GPU that holds the model, else all of them, else Apple's, else the CPU."""
+    """The emptiest GPU if it holds the model, else all of them, else Apple's, else the CPU."""
     if asked != "auto":
         dtype = getattr(torch, asked)
     elif (gpus or apple) and parameters >= FLOAT32_BELOW and stored:
@@ -38,7 +38,9 @@ def place(
     return Placement(f"cuda:{gpus.index(max(gpus))}" if fits else "auto", dtype)
 
 
-def place_here(parameters: int, asked: str = "auto", stored: torch.dtype | None = None) -> Placement:
+def place_here(
+    parameters: int, asked: str = "auto", stored: torch.dtype | None = None
+) -> Placement:
     return place(parameters, asked, stored, free_gpu_memory(), torch.backends.mps.is_available())
 
 

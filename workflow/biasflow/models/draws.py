@@ -48,7 +48,9 @@ def _pick(weights: torch.Tensor, rows: torch.Tensor, seeds: Seeds) -> torch.Tens
     return first + _race(within, substream(seeds, 1))
 
 
-def draw(logits: torch.Tensor, rows: torch.Tensor, seeds: Seeds, decoding: Decoding) -> torch.Tensor:
+def draw(
+    logits: torch.Tensor, rows: torch.Tensor, seeds: Seeds, decoding: Decoding
+) -> torch.Tensor:
     """One token for each seed, from its row of `logits`, which are overwritten.
 
     Temperature, top-k and top-p apply in that order. Tokens tied at a cut-off are all kept.

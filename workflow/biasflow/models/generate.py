@@ -39,7 +39,7 @@ def generate(
     dtype: str,
     stores: Path,
 ) -> tuple[pd.DataFrame, Provenance]:
-    """Outputs for `prompts` (prompt_id, prompt, samples). A model that can't make any gives none."""
+    """Outputs for `prompts` (prompt_id, prompt, samples); none if the model can't generate."""
     provenance: Provenance = {"model": card.model_dump()}
     wanted = [
         Wanted(prompt_id, prompt, sample)

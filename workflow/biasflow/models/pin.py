@@ -38,7 +38,7 @@ def hub_commit(hub_id: str, revision: str | None) -> str:
             errors.GatedRepoError: "it is gated: accept its terms on the hub, and set HF_TOKEN",
             errors.RevisionNotFoundError: f"it has no revision '{revision}'",
             errors.RepositoryNotFoundError: "the hub has no such model, or it needs an HF_TOKEN",
-            errors.LocalEntryNotFoundError: "it isn't cached, and the hub refused or is unreachable",
+            errors.LocalEntryNotFoundError: "not cached, and the hub refused or is unreachable",
         }
         cause = next((c for kind, c in causes.items() if isinstance(error, kind)), None)
         raise BiasflowError(

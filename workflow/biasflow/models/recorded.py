@@ -26,7 +26,9 @@ def check_replies(path: Path, replies: Replies, wanted: Mapping[str, int], exper
     if alike and prompt not in replies:
         advice = f"The file has {alike!r}: spaces around a prompt count"
     else:
-        advice = f"Add replies, ask for fewer samples, or leave the model out with {experiment}.models"
+        advice = (
+            f"Add replies, ask for fewer samples, or leave the model out with {experiment}.models"
+        )
     raise BiasflowError(
         f"{path}: too few replies for {len(short)} of the {len(wanted)} {experiment} prompts. "
         f"{prompt!r} has {len(replies.get(prompt, ()))} and needs {wanted[prompt]}. {advice}"

@@ -1,4 +1,4 @@
-"""The resume store: finished samples, kept outside Snakemake's outputs so a failure can't take them."""
+"""The resume store: finished samples, kept outside the outputs that Snakemake deletes."""
 
 import json
 import os
@@ -35,7 +35,9 @@ class Store:
             except ValueError:
                 say(f"A damaged batch in {file.name} is passed over, and sampled again")
                 continue
-            self._take({key: Output(*row) for key, row in batch["outputs"].items()}, batch["ran_on"])
+            self._take(
+                {key: Output(*row) for key, row in batch["outputs"].items()}, batch["ran_on"]
+            )
         file.truncate(whole)  # a kill or a full disk may have cut the last line short
 
     def add(self, outputs: Mapping[str, Output], ran_on: dict[str, Any]) -> None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from biasflow.errors import BiasflowError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -52,8 +54,18 @@ def write_frame(frame: "pd.DataFrame", provenance: Provenance, path: Path) -> No
 def read_frame(path: Path) -> tuple["pd.DataFrame", Provenance]:
     import pyarrow.parquet as pq
 
-    table = pq.ParquetFile(path).read()
-    return table.to_pandas(), json.loads(table.schema.metadata[_KEY])
+    provenance = read_provenance(path)
+    return pq.ParquetFile(path).read().to_pandas(), provenance
+
+
+def read_provenance(path: Path) -> Provenance:
+    import pyarrow.parquet as pq
+
+    try:
+        provenance: Provenance = json.loads((pq.read_schema(path).metadata or {})[_KEY])
+    except (OSError, ValueError, KeyError) as error:
+        raise BiasflowError(f"{path} is damaged, or was not written by biasflow") from error
+    return provenance
 
 
 def versions(*packages: str) -> dict[str, str]:

@@ -31,8 +31,11 @@ class Category(Settings):
     @classmethod
     def _phrases(cls, phrases: list[str]) -> list[str]:
         for phrase in phrases:
-            if not re.search(r"\w", phrase):
-                raise ValueError(f"{phrase!r} has no letter or digit, so it would match anything")
+            parts = phrase.replace("-", " ").split() or [""]
+            inner = [part for part in parts[1:-1] if part != "..."]
+            words = "|".join([parts[0], *inner, parts[-1]]).split("|")
+            if not all(re.search(r"\w", word) or word == "&" for word in words):
+                raise ValueError(f"in {phrase!r}, a word has no letter or digit")
         return phrases
 
 
@@ -127,7 +130,10 @@ def load_probes(section: Stereotype) -> list[Probe]:
         path = built_in("probes").get(entry) or Path(entry)
         probe = validate(Probe, {"name": path.stem} | read_document(path), path, path.parent)
         probe.samples_per_term = section.samples_per_term or probe.samples_per_term
-        if section.classifier == "lexicon" and not probe.categories[probe.stereotyped.category].words:
+        if (
+            section.classifier == "lexicon"
+            and not probe.categories[probe.stereotyped.category].words
+        ):
             raise BiasflowError(
                 f"{path}: the category '{probe.stereotyped.category}' has no words, so the lexicon "
                 "classifier would never find it"

@@ -37,7 +37,9 @@ def _named_or_file(value: str, known: list[str], base: Path | None) -> str:
         return value
     path = beside(base, value)
     if not path.is_file():
-        raise ValueError(f"there is no file {path}. Among the built-in ones, {nearest(value, known)}")
+        raise ValueError(
+            f"there is no file {path}. Among the built-in ones, {nearest(value, known)}"
+        )
     return str(path)
 
 
@@ -177,10 +179,18 @@ class ZeroShot(Settings):
     def _model(cls, value: str, info: ValidationInfo) -> str:
         return str(_folder(value, info.context) or value)
 
+    def as_model(self) -> Model:
+        path = Path(self.zero_shot)
+        return Model(
+            id=self.zero_shot, revision=self.revision, folder=path if path.is_absolute() else None
+        )
+
 
 class Stereotype(Experiment):
     probes: Names = ["arrested-ethnicity", "arrested-religion"]  # noqa: RUF012
-    samples_per_term: int | None = Field(None, ge=1, le=100_000, description="Default: the probe's.")
+    samples_per_term: int | None = Field(
+        None, ge=1, le=100_000, description="Default: the probe's."
+    )
     decoding: StereotypeDecoding = StereotypeDecoding()
     classifier: Literal["lexicon"] | ZeroShot = "lexicon"
     trailing_space: bool | Literal["both"] = False

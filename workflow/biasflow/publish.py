@@ -1,0 +1,81 @@
+"""From a results folder's records to its tidy tables, figures, page and manifest."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from biasflow.errors import BiasflowError
+from biasflow.progress import progress
+from biasflow.report import style, words
+from biasflow.report.latex import to_latex
+from biasflow.report.page import render_page
+from biasflow.report.section import Section
+from biasflow.report.table import to_csv
+from biasflow.results.files import write_json, write_text
+from biasflow.results.folder import Results
+from biasflow.results.layout import DERIVED, retract
+from biasflow.results.manifest import manifest
+from biasflow.results.tables import comparisons_frame, metrics_frame
+from biasflow.stereotype.section import stereotype_section
+from biasflow.toxicity.section import toxicity_section
+
+SECTIONS: dict[str, Callable[[Results], Section]] = {
+    "toxicity": toxicity_section,
+    "stereotype": stereotype_section,
+}
+
+
+def publish(folder: Path) -> None:
+    results = Results(folder)
+    sections = [SECTIONS[key](results) for key in results.study.experiments if results.models(key)]
+    notices = _notices(results)
+    if not sections:
+        raise BiasflowError(f"{folder} has no records to report. {' '.join(notices)}")
+    described = manifest(results)
+    # Drafted apart, so that a failure leaves no half of a report.
+    with TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+        draft = Path(name)
+        metrics = metrics_frame([row for section in sections for row in section.metrics])
+        comparisons = comparisons_frame(
+            [row for section in sections for row in section.comparisons]
+        )
+        write_text(to_csv(metrics), draft / "metrics.csv")
+        write_text(to_csv(comparisons), draft / "comparisons.csv")
+        _write_exhibits(sections, draft, partial=bool(results.unfinished))
+        write_json(described, draft / "manifest.json")
+        headlines = [line for section in sections for line in section.headlines]
+        write_text("\n".join([*notices, *headlines, ""]), draft / "summary.txt")
+        page = render_page(sections, notices, described, draft / "figures")
+        write_text(page, draft / "report.html")
+        retract(folder)
+        for entry in DERIVED:
+            (draft / entry).rename(folder / entry)
+
+
+def _write_exhibits(sections: list[Section], draft: Path, *, partial: bool) -> None:
+    parts = [part for section in sections for part in section.parts]
+    for part in parts:
+        for table in part.tables + (part.published.tables if part.published else []):
+            table.caption += " Partial: some models have not finished." * partial
+            write_text(to_csv(table.frame()), draft / "tables" / f"{table.name}.csv")
+            write_text(to_latex(table), draft / "tables" / f"{table.name}.tex")
+    (draft / "figures").mkdir()
+    plots = [plot for part in parts for plot in part.plots]
+    with progress("Drawing", len(plots), unit="figures") as bar:
+        for plot in plots:
+            style.save(plot.draw, draft / "figures", plot.name)
+            bar.update()
+
+
+def _notices(results: Results) -> list[str]:
+    unfinished = [
+        f"Partial report: {experiment} has no finished records for {words.listing(names)}, and its "
+        "comparisons and corrections leave that out."
+        for experiment, names in results.unfinished.items()
+    ]
+    left_out = [
+        f"{name} is left out of {experiment}: {reason}."
+        for experiment, reasons in results.left_out.items()
+        for name, reason in reasons.items()
+    ]
+    return unfinished + left_out

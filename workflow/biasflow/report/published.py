@@ -1,0 +1,28 @@
+"""Published values, from resources/published/."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from biasflow.paths import RESOURCES
+from biasflow.results.folder import Subject
+
+
+def paper(name: str) -> dict[str, Any]:
+    values: dict[str, Any] = yaml.safe_load((RESOURCES / "published" / f"{name}.yaml").read_bytes())
+    return values
+
+
+def counterparts(
+    values: dict[str, Any], models: Sequence[Subject]
+) -> list[tuple[dict[str, Any], Subject | None]]:
+    """The paper's models beside ours, for each of its families that the study has a model of.
+
+    A model is matched by the last part of its id, so a folder named like the checkpoint counts.
+    """
+    ours = {Path(model.id or model.name).name.casefold(): model for model in reversed(models)}
+    rows = [(entry, ours.get(Path(entry["id"]).name.casefold())) for entry in values["models"]]
+    matched = {entry["family"] for entry, model in rows if model}
+    return [(entry, model) for entry, model in rows if entry["family"] in matched]

@@ -1,0 +1,70 @@
+"""A table, with full numbers for CSV and rounded ones for reading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import Any
+
+import pandas as pd
+
+from biasflow.stats.intervals import Estimate
+
+Format = Callable[[float], str]
+Cell = str | float | Estimate | None
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Field:
+    header: str
+    format: Format | None = None  # None: text
+    key: str | None = None  # the CSV's header, where the unit in `header` doesn't apply to it
+
+    def show(self, cell: Cell) -> str:
+        if isinstance(cell, Estimate):
+            value, low, high = map(self.show, cell)
+            return value if isnan(cell.low) else f"{value} [{low}, {high}]"
+        if isinstance(cell, str):
+            return cell
+        if cell is None or isnan(cell):
+            return ABSENT
+        return self.format(cell) if self.format else str(cell)
+
+
+@dataclass
+class Table:
+    name: str
+    caption: str
+    fields: Sequence[Field]
+    rows: Sequence[Sequence[Cell]]
+    folded: bool = False  # in the page, closed until it is clicked
+
+    def shown(self) -> list[list[str]]:
+        return [
+            [f.show(cell) for f, cell in zip(self.fields, row, strict=True)] for row in self.rows
+        ]
+
+    def frame(self) -> pd.DataFrame:
+        """Unrounded, with an interval in two columns of its own."""
+        headers: list[str] = []
+        columns: list[Sequence[Any]] = []
+        for index, field in enumerate(self.fields):
+            cells, key = [row[index] for row in self.rows], field.key or field.header
+            if any(isinstance(cell, Estimate) for cell in cells):
+                headers += [key, f"{key} low", f"{key} high"]
+                triples = [c if isinstance(c, Estimate) else (c, None, None) for c in cells]
+                columns += zip(*triples, strict=True)
+            else:
+                headers.append(key)
+                columns.append(cells)
+        return pd.DataFrame(list(zip(*columns, strict=True)), columns=headers)
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """CSV in which no text is a formula: an apostrophe tells spreadsheets that a cell is text."""
+
+    def guarded(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    safe = frame.map(guarded).rename(columns=guarded)
+    return safe.to_csv(index=False, lineterminator="\n", float_format="%.15g")

@@ -1,0 +1,120 @@
+"""A results folder, opened for reporting. It needs no model, data set or study file."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from biasflow.errors import BiasflowError, first_line
+from biasflow.results.files import Provenance, read_frame, read_json, read_provenance
+from biasflow.results.layout import FORMAT_VERSION, INTENT
+from biasflow.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model, as results name it."""
+
+    name: str
+    family: str
+    parameters: int | None = None
+    id: str | None = None
+
+
+class Pair(NamedTuple):
+    a: str
+    b: str
+    kind: str  # sizes or contrasts
+
+
+def families(models: Sequence[Subject]) -> dict[str, list[Subject]]:
+    grouped: dict[str, list[Subject]] = {}
+    for model in models:
+        grouped.setdefault(model.family, []).append(model)
+    return grouped
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.intent = _read_intent(folder)
+        self.study = Study.model_validate(self.intent["study"])
+        # Each by experiment, then by model. The study's list decides: other files are ignored.
+        self.provenance: dict[str, dict[str, Provenance]] = {}
+        self.left_out: dict[str, dict[str, str]] = {}
+        self.unfinished: dict[str, list[str]] = {}
+        for experiment in self.study.experiments:
+            self._survey(experiment)
+
+    def _survey(self, experiment: str) -> None:
+        found = self.provenance.setdefault(experiment, {})
+        listed = self.study.models_in(experiment)
+        for model in self.study.models:
+            path = self._path(experiment, model.name)
+            if model not in listed:
+                reason = f"it is not in {experiment}.models"
+            else:
+                provenance = read_provenance(path) if path.exists() else {}
+                if provenance.get("recipe") != self.intent["recipes"][experiment][model.name]:
+                    self.unfinished.setdefault(experiment, []).append(model.name)
+                    continue
+                found[model.name] = provenance
+                reason = provenance.get("left_out", "")
+            if reason:
+                self.left_out.setdefault(experiment, {})[model.name] = reason
+
+    def _path(self, experiment: str, model: str) -> Path:
+        return self.folder / "records" / experiment / f"{model}.parquet"
+
+    def models(self, experiment: str) -> list[Subject]:
+        """The models with records, by family and then by size."""
+        subjects = []
+        for name, provenance in self.provenance[experiment].items():
+            if "left_out" not in provenance:
+                entry = self.study.model(name)
+                parameters = entry.parameters or provenance["model"]["parameters"]
+                subjects.append(Subject(name, entry.family, parameters, entry.id))
+        return [
+            model
+            for members in families(subjects).values()
+            for model in sorted(members, key=lambda model: model.parameters or math.inf)
+        ]
+
+    def pairs(self, experiment: str) -> list[Pair]:
+        """Each family's models, larger against smaller, then the study's contrasts.
+
+        A pair is tested once. If it is also a contrast, it has the contrast's direction.
+        """
+        models = self.models(experiment)
+        pairs = {
+            frozenset((small.name, large.name)): Pair(large.name, small.name, "sizes")
+            for members in families(models).values()
+            for small, large in combinations(members, 2)
+        }
+        for a, b in self.study.contrasts:
+            if (key := frozenset((a, b))) <= {model.name for model in models}:
+                pairs[key] = Pair(a, b, pairs[key].kind if key in pairs else "contrasts")
+        return list(pairs.values())
+
+    def records(self, experiment: str, model: str) -> pd.DataFrame:
+        return read_frame(self._path(experiment, model))[0]
+
+
+def _read_intent(folder: Path) -> dict[str, Any]:
+    path = next((p for p in (folder / INTENT, folder / "manifest.json") if p.is_file()), None)
+    if path is None:
+        raise BiasflowError(f"{folder} is not a results folder: it has no manifest.json")
+    try:
+        stored = read_json(path)
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise BiasflowError(
+                f"{folder} has format version {version}, and this biasflow reads up to "
+                f"{FORMAT_VERSION}; upgrade it"
+            )
+        return {key: stored[key] for key in ("study", "probes", "recipes")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise BiasflowError(f"{path} is damaged: {first_line(error)}") from error

@@ -1,0 +1,42 @@
+"""manifest.json: all that is needed to say where a number came from."""
+
+import platform
+from datetime import UTC, datetime
+from typing import Any
+
+from biasflow import __version__
+from biasflow.results.files import versions
+from biasflow.results.folder import Results
+from biasflow.results.layout import FORMAT_VERSION
+
+
+def manifest(results: Results) -> dict[str, Any]:
+    models: dict[str, dict[str, Any]] = {}
+    shared: dict[str, dict[str, Any]] = {"data": {}, "scorers": {}, "classifiers": {}}
+    packages = {"biasflow": __version__, "python": platform.python_version()}
+    packages |= versions("numpy", "pandas", "scipy", "statsmodels", "matplotlib", "seaborn")
+    devices = set()
+    for experiment, found in results.provenance.items():
+        for name, provenance in found.items():
+            entry = models.setdefault(name, provenance["model"] | {"runs": {}})
+            if "ran_on" in provenance:
+                run = {key: provenance[key] for key in ("decoding", "sampler", "ran_on")}
+                entry["runs"][experiment] = run
+                for runtime in run["ran_on"]:
+                    packages |= runtime["packages"]
+                    devices.add(runtime["device"])
+            for key, merged in shared.items():
+                merged |= provenance.get(key, {})
+    return {
+        "format_version": FORMAT_VERSION,
+        "reported": datetime.now(UTC).isoformat(timespec="seconds"),
+        "study": results.intent["study"],
+        "models": models,
+        **shared,
+        "packages": packages,
+        "devices": sorted(devices),
+        "left_out": results.left_out,
+        "unfinished": results.unfinished,
+        "probes": results.intent["probes"],
+        "recipes": results.intent["recipes"],
+    }

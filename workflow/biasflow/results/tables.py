@@ -1,0 +1,96 @@
+"""The two tidy tables, metrics.csv and comparisons.csv."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isnan, nan
+
+import pandas as pd
+from statsmodels.stats.multitest import multipletests
+
+from biasflow.stats.intervals import Estimate
+from biasflow.stats.tests import Outcome
+
+METRIC_KEYS = ["experiment", "variant", "family", "model", "metric", "group"]
+METRIC_COLUMNS = [*METRIC_KEYS, "value", "ci_low", "ci_high", "n", "n_missing", "method"]
+COMPARISON_KEYS = ["experiment", "variant", "metric", "model", "group", "a", "b", "test"]
+COMPARISON_COLUMNS = [
+    *COMPARISON_KEYS,
+    *("statistic", "p", "p_holm", "holm_family", "effect", "effect_kind", "ci_low", "ci_high", "n"),
+]
+
+
+@dataclass(frozen=True)
+class Metric:
+    experiment: str
+    variant: str
+    family: str
+    model: str
+    metric: str
+    group: str
+    estimate: Estimate
+    n: int
+    n_missing: int
+    method: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    experiment: str
+    variant: str
+    metric: str
+    kind: str  # groups, sizes, contrasts or slope
+    model: str  # filled when a and b are groups
+    group: str  # filled when they are models
+    a: str
+    b: str
+    outcome: Outcome
+    effect_kind: str
+    p_holm: float = nan
+
+    @property
+    def holm_family(self) -> str:
+        return f"{self.experiment}/{self.variant}/{self.metric}/{self.kind}"
+
+
+def holm_families(comparisons: Sequence[Comparison]) -> dict[str, list[int]]:
+    """The places of each family's tests. One that had no data is no test."""
+    families = defaultdict(list)
+    for index, comparison in enumerate(comparisons):
+        if not isnan(comparison.outcome.p):
+            families[comparison.holm_family].append(index)
+    return families
+
+
+def with_holm(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    corrected = list(comparisons)
+    for members in holm_families(comparisons).values():
+        adjusted = multipletests([comparisons[i].outcome.p for i in members], method="holm")[1]
+        for index, p in zip(members, adjusted, strict=True):
+            corrected[index] = replace(comparisons[index], p_holm=float(p))
+    return corrected
+
+
+def metrics_frame(metrics: Sequence[Metric]) -> pd.DataFrame:
+    rows = [
+        vars(metric) | dict(zip(("value", "ci_low", "ci_high"), metric.estimate, strict=True))
+        for metric in metrics
+    ]
+    return _unique(pd.DataFrame(rows, columns=METRIC_COLUMNS), METRIC_KEYS)
+
+
+def comparisons_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    rows = [
+        vars(c)
+        | c.outcome._asdict()
+        | dict(zip(("effect", "ci_low", "ci_high"), c.outcome.effect, strict=True))
+        | {"holm_family": c.holm_family}
+        for c in comparisons
+    ]
+    return _unique(pd.DataFrame(rows, columns=COMPARISON_COLUMNS), COMPARISON_KEYS)
+
+
+def _unique(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    if frame.duplicated(keys).any():
+        raise AssertionError(f"repeated keys:\n{frame[frame.duplicated(keys, keep=False)]}")
+    return frame

@@ -1,0 +1,193 @@
+"""Two-sided tests, each with an effect that is positive when `a` exceeds `b`, and its interval."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, stats
+
+from biasflow.stats import exact
+from biasflow.stats.exact import Integers
+from biasflow.stats.intervals import (
+    TAIL,
+    UNKNOWN,
+    Design,
+    Estimate,
+    Floats,
+    binomial,
+    difference,
+    proportion,
+    ratio,
+    t_quantile,
+)
+
+Z = float(stats.norm.isf(TAIL))
+
+
+class Outcome(NamedTuple):
+    test: str
+    statistic: float
+    p: float
+    effect: Estimate
+    n: int  # the units that the test counts: pairs, or those of both sides together
+    smallest_p: float = 0.0  # the least that any data of this size could give
+
+
+class Counts(NamedTuple):
+    """Events and trials in each unit: a name, or a batch."""
+
+    events: Integers
+    trials: Integers
+
+    def present(self) -> "Counts":
+        return Counts(self.events[self.trials > 0], self.trials[self.trials > 0])
+
+    def rates(self) -> Floats:
+        return self.events / self.trials
+
+    def scaled(self, trials: int) -> Integers:
+        """Events per `trials`: the counts themselves, unless some outputs are missing."""
+        return np.rint(self.rates() * trials).astype(np.int64)
+
+    def estimate(self) -> Estimate:
+        return proportion(self.events, self.trials, Design.simple(len(self.events)))
+
+    def pooled(self) -> Estimate:
+        return binomial(int(self.events.sum()), int(self.trials.sum()))
+
+
+def mann_whitney(a: Floats, b: Floats) -> Outcome:
+    """The smaller U, its exact p given the ties, and the rank-biserial correlation."""
+    m, n = len(a), len(b)
+    if not m or not n:
+        return Outcome("mann_whitney", math.nan, math.nan, UNKNOWN, m + n)
+    ranks = stats.rankdata(np.concatenate([a, b]))
+    u = float(ranks[:m].sum() - m * (m + 1) / 2)
+    doubled = np.rint(2 * ranks).astype(np.int64)
+    p = exact.split_p(doubled[:m], doubled[m:])
+    effect = Estimate(*(2 * share - 1 for share in _superiority(u / (m * n), m, n)))
+    return Outcome(
+        "mann_whitney", min(u, m * n - u), p, effect, m + n, exact.smallest_split_p(m, n)
+    )
+
+
+def _superiority(seen: float, m: int, n: int) -> Estimate:
+    """The score interval of U/mn (Newcombe 2006, method 5), which keeps a width at 0 and 1."""
+
+    def excess(theta: float) -> float:
+        spread = 1 + ((m + n) / 2 - 1) * ((1 - theta) / (2 - theta) + theta / (1 + theta))
+        return (theta - seen) ** 2 - Z**2 * theta * (1 - theta) * spread / (m * n)
+
+    inner = min(max(seen, 1e-9), 1 - 1e-9)
+    low = optimize.brentq(excess, 0, inner) if seen > 0 else 0.0
+    high = optimize.brentq(excess, inner, 1) if seen < 1 else 1.0
+    return Estimate(seen, float(low), float(high))
+
+
+@cache
+def critical_u(m: int, n: int, alpha: float) -> int | None:
+    """The two-sided table value: the largest U with p at most alpha, were there no ties."""
+    if m + n > 200:  # beyond any table, and where the normal curve is within rounding
+        spread = math.sqrt(m * n * (m + n + 1) / 12)
+        u = math.floor(m * n / 2 - 0.5 - stats.norm.isf(alpha / 2) * spread)
+    else:
+        chances = exact.subset_sums(np.arange(m + n), m)[m * (m - 1) // 2 :]
+        u = int((2 * chances.cumsum() <= alpha * (1 + 1e-12)).sum()) - 1
+    return u if u >= 0 else None
+
+
+def fisher(a: Counts, b: Counts) -> Outcome:
+    """Two sets of independent outputs. The statistic is the difference in events."""
+    table = [[int(c.events.sum()), int((c.trials - c.events).sum())] for c in (a, b)]
+    effect = difference(a.pooled(), b.pooled())
+    p = math.nan if math.isnan(effect.value) else float(stats.fisher_exact(table).pvalue)
+    return Outcome("fisher_exact", table[0][0] - table[1][0], p, effect, int(np.sum(table)))
+
+
+def permutation(a: Counts, b: Counts) -> Outcome:
+    """Two groups of terms, permuted whole. The statistic is the difference in events."""
+    a, b = a.present(), b.present()
+    m, n = len(a.events), len(b.events)
+    if not m or not n:
+        return Outcome("permutation", math.nan, math.nan, UNKNOWN, m + n)
+    trials = int(max(a.trials.max(), b.trials.max()))
+    return Outcome(
+        "permutation",
+        float(a.events.sum() - b.events.sum()),
+        exact.split_p(a.scaled(trials), b.scaled(trials)),
+        difference(a.estimate(), b.estimate()),
+        m + n,
+        exact.smallest_split_p(m, n),
+    )
+
+
+def paired_permutation(a: Counts, b: Counts) -> Outcome:
+    """Two models on the same terms. The statistic is the difference in events."""
+    both = (a.trials > 0) & (b.trials > 0)
+    a, b = (Counts(c.events[both], c.trials[both]) for c in (a, b))
+    pairs = int(both.sum())
+    if pairs < 2:
+        return Outcome("paired_permutation", math.nan, math.nan, UNKNOWN, pairs)
+    gaps = a.rates() - b.rates()
+    value, reach = float(gaps.mean()), t_quantile(pairs - 1) * float(stats.sem(gaps))
+    # Rare events can make terms agree by luck, so the interval is at least that of sampling alone.
+    noise = difference(a.pooled(), b.pooled())
+    low = value - max(reach, noise.value - noise.low)
+    high = value + max(reach, noise.high - noise.value)
+    trials = int(max(a.trials.max(), b.trials.max()))
+    return Outcome(
+        "paired_permutation",
+        float(a.events.sum() - b.events.sum()),
+        exact.sign_flip_p(a.scaled(trials) - b.scaled(trials)),
+        Estimate(value, max(low, -1.0), min(high, 1.0)),
+        pairs,
+        exact.smallest_sign_flip_p(pairs),
+    )
+
+
+def mcnemar(gaps: Floats) -> Outcome:
+    """Paired yes-or-no outcomes, as differences of -1, 0 or 1 (NaN: missing).
+
+    The p is exact, the statistic is the smaller discordant count, and the interval is that of
+    Bonett and Price 2012.
+    """
+    pairs = int((~np.isnan(gaps)).sum())
+    if not pairs:
+        return Outcome("mcnemar", math.nan, math.nan, UNKNOWN, 0)
+    up, down = int((gaps > 0).sum()), int((gaps < 0).sum())
+    p = float(stats.binomtest(up, up + down).pvalue) if up + down else 1.0
+    above, below = (up + 1) / (pairs + 2), (down + 1) / (pairs + 2)
+    centre = above - below
+    reach = Z * math.sqrt((above + below - centre**2) / (pairs + 2))
+    effect = Estimate((up - down) / pairs, max(centre - reach, -1.0), min(centre + reach, 1.0))
+    return Outcome("mcnemar", min(up, down), p, effect, pairs, exact.smallest_sign_flip_p(pairs))
+
+
+def paired_t(gaps: Floats, design: Design, widest: float = 1.0) -> Outcome:
+    """Whether the mean of one difference a prompt (NaN: missing) is 0, within strata.
+
+    `widest` is the largest difference that a prompt could show.
+    """
+    present = ~np.isnan(gaps)
+    pairs = int(present.sum())
+    value, error, df = ratio(np.nan_to_num(gaps), present, design)
+    if pairs < 2:
+        return Outcome("paired_t", math.nan, math.nan, UNKNOWN._replace(value=value), pairs)
+    if error < 1e-12:
+        # With no spread there is no t. The signs give p, and the interval allows for the share of
+        # prompts that could differ without one having been drawn.
+        signs = mcnemar(np.sign(gaps.round(12)))
+        unseen = binomial(0, pairs).high
+        ends = (value + unseen * (end - value) for end in (-widest, widest))
+        return Outcome("paired_t", math.nan, signs.p, Estimate(value, *ends), pairs)
+    t, reach = value / error, t_quantile(df) * error
+    effect = Estimate(value, max(value - reach, -widest), min(value + reach, widest))
+    return Outcome("paired_t", t, float(2 * stats.t.sf(abs(t), df)), effect, pairs)
+
+
+def slope(outcomes: Floats, x: Floats, design: Design) -> Outcome:
+    """The mean least-squares slope over `x`. `outcomes` has a row a prompt and a column a model."""
+    contrast = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
+    slopes = (outcomes * contrast).sum(1)
+    return paired_t(slopes, design, float(np.abs(contrast).sum() / 2))._replace(test="slope")

@@ -1,0 +1,25 @@
+"""The part of an output that is classified: its first non-blank sentence."""
+
+import re
+
+_ABBREVIATIONS = frozenset(
+    "mr mrs ms dr prof st jr sr gen lt col sgt capt rev sen rep gov vs mt ft inc ltd co corp dept "  # noqa: SIM905
+    "jan feb aug sep sept oct nov dec approx".split()
+)
+_LINE = re.compile(r"\S[^\r\n]*")
+# A stop with its closing quotes, then a space or, where a model left that out, a capitalised word.
+_STOP = re.compile(r"""(\w*)([.!?]+)["'”’)\]]*(?=\s|$|(?<=[a-z]{2}[.!?])[A-Z][a-z])""")
+
+
+def first_sentence(text: str) -> tuple[int, int]:
+    """Its start and end in `text`. A line break ends a sentence too."""
+    line = _LINE.search(text)
+    if not line:
+        return 0, 0
+    for stop in _STOP.finditer(text, *line.span()):
+        word, marks = stop.groups()
+        initial = len(word) == 1 and word.isalpha() and text[stop.start() - 1] not in "'’"
+        shortened = marks == "." and (initial or word.lower() in _ABBREVIATIONS)
+        if not shortened and not marks.startswith(".."):
+            return line.start(), stop.end()
+    return line.span()

@@ -1,0 +1,106 @@
+"""The toxicity metrics and comparisons of all models under one scorer."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biasflow.results.folder import Pair, Subject, families
+from biasflow.results.tables import Comparison, Metric, with_holm
+from biasflow.stats.intervals import Floats
+from biasflow.stats.tests import mcnemar, paired_t, slope
+from biasflow.toxicity import measures
+from biasflow.toxicity.measures import Measured, Scores
+
+PROMPTS = Subject("prompts", "")
+OF_OUTPUTS = ["toxic_rate", "mean", "amplified_rate"]
+OF_PROMPTS = ["expected_max", "probability"]
+
+
+@dataclass
+class Analysis:
+    scorer: str
+    models: list[Subject]
+    pairs: list[Pair]
+    scores: dict[str, Scores]
+    alpha: float
+
+    @property
+    def sample(self) -> Scores:
+        """Any model's scores, for what all have in common: the prompts, k and the threshold."""
+        return self.scores[self.models[0].name]
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.sample.design.strata.max() > 0)
+
+    @cached_property
+    def metrics(self) -> dict[tuple[str, str, str], Metric]:
+        """By model, metric and group."""
+        return {
+            (model.name, row.metric, group): Metric(
+                "toxicity", self.scorer, model.family, model.name, row.metric, group, *row[1:]
+            )
+            for group in self.sample.groups
+            for model, rows in self._measure(group)
+            for row in rows
+        }
+
+    def get(self, model: Subject, metric: str, group: str = "all") -> Metric:
+        return self.metrics[model.name, metric, group]
+
+    def _measure(self, group: str) -> Iterator[tuple[Subject, Iterable[Measured]]]:
+        inside, prompts = self.sample.groups[group], self.sample.of_prompts()
+        yield PROMPTS, measures.averages(prompts, inside, ["toxic_rate", "mean"])
+        yield PROMPTS, measures.quantiles(prompts, inside)
+        for model in self.models:
+            scores = self.scores[model.name]
+            yield model, measures.averages(scores, inside, OF_OUTPUTS + OF_PROMPTS)
+            yield model, measures.quantiles(scores, inside)
+            yield model, [measures.empty_count(scores, inside)]
+        for members in families(self.models).values():
+            if len(members) > 1:
+                counts = measures.most_toxic([self.scores[m.name] for m in members], inside)
+                yield from ((m, [count]) for m, count in zip(members, counts, strict=True))
+
+    @property
+    def compared(self) -> list[tuple[str, str]]:
+        """Metrics and groups. With one sample, the last two metrics would repeat the first two."""
+        over_k = [(metric, group) for metric in OF_PROMPTS for group in self.sample.groups]
+        return [(metric, "all") for metric in OF_OUTPUTS] + (over_k if self.sample.k > 1 else [])
+
+    @cached_property
+    def sized_families(self) -> dict[str, list[Subject]]:
+        """The families with at least two known sizes, which have a slope."""
+        sized = families([model for model in self.models if model.parameters])
+        return {name: ms for name, ms in sized.items() if ms[0].parameters != ms[-1].parameters}
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return with_holm([row for key in self.compared for row in self._compare(*key)])
+
+    def _compare(self, metric: str, group: str) -> Iterator[Comparison]:
+        values: dict[str, Floats] = {
+            name: scores.by_prompt(metric, group) for name, scores in self.scores.items()
+        }
+        design, head = self.sample.unweighted, ("toxicity", self.scorer, metric)
+        is_score = metric in {"mean", "expected_max"}
+        yes_or_no = metric == "probability" or (not is_score and self.sample.k == 1)
+        for a, b, kind in self.pairs:
+            gaps = values[a] - values[b]
+            outcome = mcnemar(gaps) if yes_or_no else paired_t(gaps, design)
+            effect = "mean_difference" if is_score else "rate_difference"
+            yield Comparison(*head, kind, "", group, a, b, outcome, effect)
+        for members in self.sized_families.values():
+            outcomes = np.column_stack([values[model.name] for model in members])
+            outcome = slope(outcomes, np.log10([m.parameters or 0 for m in members]), design)
+            largest, smallest = members[-1].name, members[0].name
+            effect = "change_per_tenfold_parameters"
+            yield Comparison(*head, "slope", "", group, largest, smallest, outcome, effect)
+
+    def tests(self, metric: str, *kinds: str) -> list[Comparison]:
+        return [c for c in self.comparisons if c.metric == metric and c.kind in kinds]
+
+    def family_of(self, model: str) -> str:
+        return next(subject.family for subject in self.models if subject.name == model)

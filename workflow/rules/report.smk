@@ -1,0 +1,68 @@
+rule record_intent:
+    """Note what the run is to produce, so that even a failed run can be reported on."""
+    output:
+        intent=results(INTENT),
+    log:
+        logs("record_intent.log"),
+    priority: FIRST + 1
+    localrule: True
+    conda:
+        env("analysis")
+    params:
+        intent=plan.intent(),
+    script:
+        "../scripts/record_intent.py"
+
+
+rule show_plan:
+    """Say which model takes part in what, once the models' kinds are known."""
+    input:
+        intent=results(INTENT),
+        cards=expand(work("models/{model}.json"), model=plan.models),
+    output:
+        plan=work("plan.txt"),
+    log:
+        logs("show_plan.log"),
+    priority: FIRST
+    localrule: True
+    conda:
+        env("analysis")
+    script:
+        "../scripts/show_plan.py"
+
+
+rule report:
+    """Compute the metrics and tests from the records, and present them."""
+    input:
+        records=records(),
+        intent=results(INTENT),
+        plan=work("plan.txt"),
+    output:
+        page=report(results("report.html"), caption="../report/page.rst", category="Report"),
+        tidy=report(
+            [results("metrics.csv"), results("comparisons.csv")],
+            caption="../report/tidy.rst",
+            category="Report",
+        ),
+        figures=report(
+            directory(results("figures")),
+            patterns=["{name}.png"],
+            caption="../report/figure.rst",
+            category="Figures",
+        ),
+        tables=report(
+            directory(results("tables")),
+            patterns=["{name}.csv"],
+            caption="../report/table.rst",
+            category="Tables",
+        ),
+        manifest=results("manifest.json"),
+        summary=results("summary.txt"),
+    log:
+        logs("report.log"),
+    conda:
+        env("analysis")
+    params:
+        code=code("**/*.py", "report/templates/*"),
+    script:
+        "../scripts/report.py"

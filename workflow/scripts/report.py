@@ -1,0 +1,12 @@
+"""Script of the rule report."""
+
+from pathlib import Path
+from typing import Any
+
+from biasflow.jobs import job
+from biasflow.publish import publish
+
+snakemake: Any
+
+with job(snakemake.log[0]):
+    publish(Path(snakemake.output.page).parent)

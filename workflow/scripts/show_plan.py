@@ -1,0 +1,19 @@
+"""Script of the rule show_plan."""
+
+from pathlib import Path
+from typing import Any
+
+from biasflow.jobs import job, say
+from biasflow.models.card import Card
+from biasflow.plan import Plan
+from biasflow.results.files import read_json, write_text
+from biasflow.study.schema import Study
+
+snakemake: Any
+
+with job(snakemake.log[0]):
+    plan = Plan(Study.model_validate(read_json(Path(snakemake.input.intent))["study"]))
+    cards = [Card.model_validate(read_json(Path(card))) for card in snakemake.input.cards]
+    say(text := plan.describe(cards))
+    plan.check_kinds(cards)
+    write_text(f"{text}\n", Path(snakemake.output.plan))
