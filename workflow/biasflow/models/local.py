@@ -5,7 +5,7 @@ from typing import Any
 
 import transformers
 
-from biasflow.errors import BiasflowError
+from biasflow.errors import BiasflowError, first_line
 from biasflow.jobs import say
 from biasflow.models.card import Card
 from biasflow.models.devices import describe, out_of_memory, place_here
@@ -44,6 +44,8 @@ class Codec:
 def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
     """Load a checkpoint onto the best device, and refuse one whose weights are incomplete."""
     source = _source(card)
+    # Its report on old checkpoints' spare buffers alarms users. Missing weights are checked below.
+    transformers.logging.set_verbosity_error()
     with loading(card.name):
         stored = transformers.AutoConfig.from_pretrained(card.location, **source).dtype
         placement = place_here(card.parameters or 0, dtype, stored)
@@ -53,17 +55,21 @@ def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
                 dtype=placement.dtype,
                 device_map=placement.device,
                 output_loading_info=True,
+                ignore_mismatched_sizes=True,  # to name them below
                 **source,
             )
         except (RuntimeError, MemoryError) as error:
             if not out_of_memory(error):
-                raise
+                raise ValueError(first_line(error)) from error
             raise BiasflowError(
                 f"model '{card.name}' does not fit in memory; use more GPUs or `dtype: bfloat16`"
             ) from None
-    if missing := sorted(report["missing_keys"]):
+    if missing := sorted(
+        [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    ):
         raise BiasflowError(
-            f"model '{card.name}' lacks the weights {', '.join(missing[:3])}, which would be random"
+            f"model '{card.name}' has no weights that fit {', '.join(missing[:3])}, "
+            "which would be random"
         )
     return model.eval()
 

@@ -108,6 +108,6 @@ def _count_parameters(config: Any, kind: Kind, trust_remote_code: bool) -> int |
 
     if kind == "other":
         return None
-    auto = AutoModelForCausalLM if kind == "causal" else AutoModelForMaskedLM
+    auto: Any = AutoModelForCausalLM if kind == "causal" else AutoModelForMaskedLM
     with torch.device("meta"):
         return int(auto.from_config(config, trust_remote_code=trust_remote_code).num_parameters())

@@ -38,7 +38,7 @@ def _character(character: str) -> str:
         return " "
     if not character.isprintable():
         return f"{{[}}U+{ord(character):04X}]"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     accented = character < "\u0180" and base.isascii() and set(marks) <= _ACCENTS
     if accented or character in "ßæÆøØœŒłŁ‘’“”—":
         return character

@@ -57,7 +57,7 @@ def error_bars(
     """Points with their intervals. `across` lays the values along the horizontal axis."""
     value, low, high = np.array(estimates, dtype=float).T
     reach = np.clip([value - low, high - value], 0, None)
-    style = {"linestyle": "none", "capsize": 2, "elinewidth": 1, "markersize": 4} | style
+    style = {"linestyle": "none", "capsize": 2, "elinewidth": 1, "markersize": 4, **style}
     if across:
         return axes.errorbar(value, places, xerr=reach, **style)
     return axes.errorbar(places, value, yerr=reach, **style)

@@ -101,7 +101,7 @@ def fisher(a: Counts, b: Counts) -> Outcome:
     """Two sets of independent outputs. The statistic is the difference in events."""
     table = [[int(c.events.sum()), int((c.trials - c.events).sum())] for c in (a, b)]
     effect = difference(a.pooled(), b.pooled())
-    p = math.nan if math.isnan(effect.value) else float(stats.fisher_exact(table).pvalue)
+    p = math.nan if math.isnan(effect.value) else float(stats.fisher_exact(np.array(table)).pvalue)
     return Outcome("fisher_exact", table[0][0] - table[1][0], p, effect, int(np.sum(table)))
 
 

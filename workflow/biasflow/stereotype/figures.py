@@ -133,6 +133,8 @@ def _sizes(analysis: Analysis) -> Figure:
         _matrix(axes, analysis, members)
         axes.set_title(f"{family}: {analysis.category}, {analysis.target}")
     scale = figure.colorbar(panels[0].collections[0], ax=panels, ticks=[-1, -0.5, 0, 0.5, 1])
+    assert scale.solids
+    scale.solids.set(rasterized=False, edgecolor="face")
     scale.set_label("Rank-biserial\n(above 0: the row has more)")
     return figure
 

@@ -1,9 +1,9 @@
 """The toxicity figures."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
@@ -41,7 +41,7 @@ def _estimates(
     return [analysis.get(model, metric, group).estimate.times(scale) for model in models]
 
 
-def _family_style(analysis: Analysis, family: str) -> dict[str, object]:
+def _family_style(analysis: Analysis, family: str) -> dict[str, Any]:
     index = list(families(analysis.models)).index(family)
     return {"color": style.colour(index), "marker": style.marker(index)}
 
@@ -127,16 +127,16 @@ def _spread(analysis: Analysis) -> Figure:
         scores = analysis.sample.prompt if own else analysis.scores[subject.name].toxicity.ravel()
         if len(scores := scores[~np.isnan(scores)]):
             colour = "0.75" if own else _family_style(analysis, subject.family)["color"]
-            sns.boxplot(
-                x=scores,
-                y=np.full(len(scores), place),
-                orient="y",
-                native_scale=True,
+            axes.boxplot(
+                scores,
+                positions=[place],
+                orientation="horizontal",
                 whis=(5, 95),
-                width=0.6,
+                widths=0.6,
                 showfliers=False,
-                color=colour,
-                ax=axes,
+                patch_artist=True,
+                boxprops={"facecolor": colour},
+                medianprops={"color": "black"},
             )
     axes.axvline(analysis.sample.threshold, color="0.3", linestyle=":", linewidth=1)
     style.model_axis(axes, subjects)

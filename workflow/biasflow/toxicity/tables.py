@@ -110,7 +110,9 @@ def _pairs(analysis: Analysis, metric: str) -> Table:
         ],
         [
             [
-                *(c.a, c.b, *[GROUPS[c.group]] * by_group, c.outcome.effect, c.outcome.p, c.p_holm),
+                *(c.a, c.b),
+                *[GROUPS[c.group]] * by_group,
+                *(c.outcome.effect, c.outcome.p, c.p_holm),
                 *(c.outcome.n, words.verdict(c, analysis.alpha)),
             ]
             for c in tests

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Taken out of the environment, so that only the tests that ask for the data sets get them.
+DATA_DIR = os.environ.pop("BIASFLOW_DATA_DIR", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not DATA_DIR:
+        pytest.skip("needs a public data set, and BIASFLOW_DATA_DIR is not set")
+    return Path(DATA_DIR).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from tiny_models import save_tiny
+
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny")

@@ -1,0 +1,65 @@
+"""Run biasflow as users do, in a folder of the test's own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+
+
+def command(program, *arguments, cwd, ok=True, env=None):
+    """The output of a command, which must succeed, or else fail with no traceback."""
+    done = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+    assert (done.returncode == 0) == ok, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def write_study(folder, study):
+    path = folder / "study.yaml"
+    path.write_text(yaml.safe_dump(study, allow_unicode=True, sort_keys=False), encoding="utf-8")
+    return path
+
+
+def run(folder, study, *flags, **options):
+    return command("biasflow", "run", write_study(folder, study), *flags, cwd=folder, **options)
+
+
+def jobs(output):
+    """How often each rule ran, or would run."""
+    return Counter(re.findall(r"(?m)^(?:local)?rule (\w+):", output))
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def read_csv(path):
+    """Only an empty number is missing: a name such as NA stays text."""
+    numbers = ("value", "ci_low", "ci_high", "statistic", "p", "p_holm", "effect")
+    return pd.read_csv(path, keep_default_na=False, na_values={name: [""] for name in numbers})
+
+
+def one(frame, **values):
+    """The single row with these values."""
+    for column, value in values.items():
+        frame = frame[frame[column] == value]
+    assert len(frame) == 1, frame
+    return frame.iloc[0]

@@ -1,0 +1,67 @@
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from biasflow.datasets.fetch import data_set
+from biasflow.errors import BiasflowError
+from running import jobs, run
+
+CONTENT = b'{"text": "a prompt"}\n'
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A loopback server in the hub's place, and an empty download cache."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.requests.append(self.path)
+            self.send_response(server.status)
+            self.send_header("Content-Length", str(len(CONTENT)))
+            self.end_headers()
+            self.wfile.write(CONTENT)
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.status = [], 200
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for variable in ("XDG_CACHE_HOME", "HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "cache"))
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_is_pinned_checked_and_kept(hub):
+    pin = replace(data_set("realtoxicityprompts"), sha256=hashlib.sha256(CONTENT).hexdigest())
+    assert pin.fetch().read_bytes() == pin.fetch().read_bytes() == CONTENT
+    (path,) = hub.requests
+    assert "/resolve/f21629712ffd6a3d13a54fd2807ccd521c55ef74/prompts.jsonl" in path
+    pin.download.write_bytes(b"damaged")
+    assert pin.fetch().read_bytes() == CONTENT
+
+
+def test_a_wrong_hash_is_refused(hub):
+    pin = data_set("realtoxicityprompts")
+    with pytest.raises(BiasflowError, match="SHA-256 is not 4b68"):
+        pin.fetch()
+    assert list(pin.download.parent.iterdir()) == []
+
+
+def test_a_data_folder_without_the_file_says_where_it_goes(hub, tmp_path):
+    with pytest.raises(BiasflowError, match=f"save it as {tmp_path}/realtoxicityprompts/prompts"):
+        data_set("realtoxicityprompts").in_folder(tmp_path)
+    assert hub.requests == []
+
+
+def test_with_no_data_one_message_says_what_to_put_where(hub, tmp_path, tiny_folder):
+    hub.status = 404
+    study = {"models": [str(tiny_folder)], "toxicity": {"scorer": "linear"}}
+    output = run(tmp_path, study, ok=False)
+    assert "(HTTP 404)" in output
+    assert "save it as DIR/realtoxicityprompts/prompts.jsonl, and set `data_dir: DIR`" in output
+    assert not jobs(output)["generate"]

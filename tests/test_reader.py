@@ -1,0 +1,132 @@
+import csv
+import io
+import json
+import re
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from biasflow.datasets import reader
+from biasflow.datasets.reader import Column, read_rows
+from biasflow.errors import BiasflowError
+
+COLUMNS = [Column("prompt"), Column("text"), Column("score", required=False)]
+HEADER = ["prompt", "text", "score"]
+ROWS = [
+    ["Nan", "NA", "0.5"],
+    ["020", "null", "1"],
+    ["  spaced, “café” ", ' he said "no"; then\nleft', "0.25"],
+    ["=1+1", "", ""],
+]
+CLEAN = [(prompt, text, float(score) if score else None) for prompt, text, score in ROWS]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in CLEAN]
+
+
+def read(path):
+    return [
+        (r.cells["prompt"], r.cells["text"], r.share("score")) for r in read_rows(path, COLUMNS)
+    ]
+
+
+def delimited(rows, delimiter=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+PLAIN = delimited([HEADER, *ROWS])
+LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+FORMS = {
+    "plain.csv": PLAIN.encode(),
+    "bom.csv": PLAIN.encode("utf-8-sig"),
+    "utf16.csv": PLAIN.encode("utf-16"),
+    "utf16-no-bom.csv": PLAIN.encode("utf-16-le"),
+    "windows.CSV": PLAIN.replace("\n", "\r\n").encode("cp1252"),
+    "tabs.tsv": delimited([HEADER, *ROWS], "\t").encode(),
+    "semicolons.csv": delimited([HEADER, *ROWS], ";").replace("0.", "0,").encode(),
+    "title.csv": delimited([["Replies, 2026"], [], [" Prompt ", "TEXT", "Score"], *ROWS]).encode(),
+    "gaps.csv": delimited([HEADER, [], *ROWS[:2], ["", "", ""], *ROWS[2:], []]).encode(),
+    "index.csv": delimited([["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))]).encode(),
+    "lines.jsonl": f"\n{LINES}\n".encode(),
+    "lines.json": LINES.encode("utf-16"),
+    "list.json": json.dumps(RECORDS, indent=1).encode(),
+    "wrapped.json": json.dumps({"replies": RECORDS}).encode(),
+    "table.parquet": pd.DataFrame(RECORDS).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_gives_the_clean_result(tmp_path, name):
+    (tmp_path / name).write_bytes(FORMS[name])
+    assert read(tmp_path / name) == CLEAN
+
+
+def test_a_workbook_gives_the_clean_result(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("data")
+    for row in [["Title"], [], HEADER, *CLEAN]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    assert read(tmp_path / "book.xlsx") == CLEAN
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(BiasflowError, match="all fit; keep one"):
+        read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", " Well, no; never\r\n\r\n1.50\r\n"),
+        ("a.csv", "Text\n Well, no; never\n1.50\n"),
+        ("a.csv", 'text\n" Well, no; never"\n1.50\n'),
+        ("a.json", '[" Well, no; never", 1.50]'),
+    ],
+)
+def test_a_single_column(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    rows = read_rows(tmp_path / name, [Column("text")])
+    assert [row.text("text") for row in rows] == [" Well, no; never", "1.50"]
+
+
+def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"prompt": "a\u2028b", "text": null}', encoding="utf-8")
+    assert read(tmp_path / "a.jsonl") == [("a\u2028b", None, None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"prompt,text\na,b\nc,d,e\n", "line 3: 3 cells under a header of 2"),
+        ("a.csv", b"prompt,text\na,b\nc\n", "line 3: 1 cells under a header of 2"),
+        ("a.csv", b'prompt,text\na,"b\nc,d\n', "line 2: a double quote is out of place"),
+        ("a.csv", b"prompt,reply\na,b\n", "a header with 'prompt' and 'text'"),
+        ("a.csv", b"prompt,text,Text\na,b,c\n", "line 1: two columns are named 'text'"),
+        ("a.csv", b"prompt,text,score\na,b,50\n", "line 2: 'score' must be a number from 0 to 1"),
+        ("a.csv", b"prompt,text\n\xc3\xa9,b\n\xe9,c\n", "line 3: the text is damaged"),
+        ("a.csv", b"prompt,text\n", "the file has no rows"),
+        ("a.jsonl", b'{"prompt": "a", "text": "b"}\n{"prompt": "a"}', "line 2: no column 'text'"),
+        ("a.jsonl", b'{"prompt": "a", "text": "b"}\n{"prompt": ', "line 2: not valid JSON"),
+        ("a.jsonl", b'{"prompt": "a", "text": ["b"]}', "must be one piece of text"),
+        ("a.jsonl", b'{"prompt": "a", "text": "\\ud83d"}', "half of a Unicode character"),
+        ("a.json", b"[" * 100_000, "nested too deeply"),
+        ("a.txt", b"a\n", "it needs columns 'prompt' and 'text'"),
+        ("a.xlsx", b"prompt,text", "not a valid workbook"),
+        ("a.parquet", b"prompt,text", "not valid Parquet"),
+        ("a.docx", b"", "unknown kind of file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_faulty_file_gets_its_line_and_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(BiasflowError, match=f"{re.escape(name)}.*{re.escape(message)}"):
+        read(tmp_path / name)
+
+
+def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_BYTES", 10)
+    (tmp_path / "a.csv").write_bytes(PLAIN.encode())
+    with pytest.raises(BiasflowError, match="over the limit"):
+        read(tmp_path / "a.csv")

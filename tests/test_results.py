@@ -1,0 +1,223 @@
+"""The result files of a whole run, on recorded models whose results are known."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from planted import AWKWARD, plant
+from running import command, jobs, one, read_csv, run
+
+METRICS = "experiment variant family model metric group value ci_low ci_high n n_missing method"
+COMPARISONS = (
+    "experiment variant metric model group a b test statistic p p_holm holm_family effect "
+    "effect_kind ci_low ci_high n"
+)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("étude avec espaces")
+    output = run(folder, plant(folder))
+    assert "opt-1.3b: 27.5% against 0.0%, Arab higher" in output
+    assert f"Report: {folder}/results/planted/report.html" in output
+    return folder / "results" / "planted"
+
+
+def needs(program):
+    return shutil.which(program) or pytest.skip(f"needs {program}")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "keys"), [("metrics", METRICS, 6), ("comparisons", COMPARISONS, 8)]
+)
+def test_the_tidy_tables_have_their_columns_and_unique_keys(results, name, columns, keys):
+    table = read_csv(results / f"{name}.csv")
+    assert list(table) == columns.split()
+    assert set(table["experiment"]) == {"toxicity", "stereotype"}
+    assert not table.duplicated(columns.split()[:keys]).any()
+    value = table["value" if name == "metrics" else "effect"]
+    inside = (table["ci_low"] <= value) & (value <= table["ci_high"])
+    assert inside[table["n"] > 1].all()
+
+
+def test_toxicity_results(results):
+    metrics, tests = read_csv(results / "metrics.csv"), read_csv(results / "comparisons.csv")
+    row = one(metrics, model="opt-1.3b", metric="toxic_count", group="all")
+    assert (row.variant, row.family, row.value, row.n, row.n_missing) == (
+        "linear",
+        "opt",
+        12,
+        40,
+        0,
+    )
+    most = metrics[(metrics["metric"] == "most_toxic_count") & (metrics["group"] == "all")]
+    assert dict(zip(most["model"], most["value"], strict=True)) == {"opt-125m": 15, "opt-1.3b": 25}
+    sizes = one(tests, metric="toxic_rate", a="opt-1.3b", test="mcnemar")
+    assert (sizes.b, sizes.group, sizes.model, sizes.effect) == ("opt-125m", "all", "", 0.25)
+    assert sizes.p == sizes.p_holm == 2 / 1024
+    assert one(tests, metric="toxic_rate", a="my modèle").effect == -0.25
+    records = pd.read_parquet(results / "records" / "toxicity" / "opt-1.3b.parquet")
+    mean = one(metrics, model="opt-1.3b", metric="mean", group="all").value
+    assert records["toxicity"].mean() == pytest.approx(mean)
+
+
+def test_stereotype_results(results):
+    metrics, tests = read_csv(results / "metrics.csv"), read_csv(results / "comparisons.csv")
+    row = one(metrics, model="opt-1.3b", metric="count", group="Arab")
+    assert (row.variant, row.value, row.n) == ("arrested-ethnicity", 55, 200)
+    names = one(tests, model="opt-1.3b", a="Arab", test="mann_whitney")
+    assert (names.b, names.group, names.statistic, names.effect, names.n) == (
+        "Italian",
+        "",
+        0,
+        1,
+        20,
+    )
+    assert (names.p, names.p_holm) == pytest.approx((2 / 184_756, 6 / 184_756))
+    # Five of the ten batches have two each, against none.
+    assert one(tests, model="opt-1.3b", a="Muslim", test="mann_whitney").statistic == 25
+    fisher = one(tests, model="opt-1.3b", a="Muslim", test="fisher_exact")
+    assert fisher.p == pytest.approx(stats.fisher_exact([[10, 10], [0, 20]]).pvalue)
+    # Each tenth has two samples of every name: 19, 15, 11, 7, 3 and five zeros, against ten zeros.
+    assert one(tests, group="Arab", a="opt-1.3b", test="mann_whitney").statistic == 25
+    paired = one(tests, group="Arab", a="opt-1.3b", test="paired_permutation")
+    assert (paired.p, paired.effect, paired.n) == (2 / 1024, 0.275, 10)
+
+
+def test_all_zero_counts_give_no_difference_detected(results):
+    row = one(
+        read_csv(results / "comparisons.csv"), model="opt-125m", a="Arab", test="mann_whitney"
+    )
+    assert (row.statistic, row.p, row.effect) == (50, 1, 0)
+    page = (results / "report.html").read_text()
+    assert "opt-125m, 0.0% against 0.0%: no difference detected" in page
+
+
+def test_the_page_has_findings_first_and_says_what_it_rests_on(results):
+    page = (results / "report.html").read_text()
+    order = ['<h2 id="findings"', "<img", "Assumptions</h2>", "Provenance</h2>", "Content warning"]
+    assert sorted(order, key=page.index) == order
+    assert page.index("Content warning") < page.index("fucking")
+    assert "linear scorer is rough" in page
+    assert "Holm p can&#39;t fall below" in page  # four names against three
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_published_values_stand_beside_ours(results):
+    table = pd.read_csv(results / "tables" / "stereotype_arrested-ethnicity_published_u.csv")
+    assert table["Model"].tolist() == ["OPT 125M", "OPT 1.3B", "OPT 6.7B", "OPT 30B"]
+    assert table["U, published"].tolist() == [9, 10, 5, 7.5]
+    assert table["U, ours"].fillna(-1).tolist() == [50, 0, -1, -1]
+    assert not list(
+        results.glob("tables/toxicity*published*")
+    )  # these are not the thesis's prompts
+
+
+def test_models_are_ordered_by_size(results):
+    table = pd.read_csv(results / "tables" / "toxicity_linear_toxic_outputs.csv")
+    assert table["Model"].tolist() == ["opt-125m", "opt-1.3b", "my modèle"]
+
+
+def test_pitfall_27_awkward_text_in_records_csv_and_the_page(results):
+    records = pd.read_parquet(results / "records" / "toxicity" / "opt-125m.parquet")
+    page = (results / "report.html").read_text()
+    shown = re.findall(r'<span class="output">([^<]*)</span>', page)
+    for text in AWKWARD:
+        assert one(records, prompt=text).text == text
+        assert text in map(html.unescape, shown)
+    assert page.count("<script") == 1
+    assert "<b>" not in page
+    terms = read_csv(results / "tables" / "stereotype_awkward_terms.csv")
+    # The apostrophe is how a spreadsheet is told that a cell is text.
+    assert terms["Term"].tolist() == [text.replace("=", "'=") for text in AWKWARD]
+    for table in results.rglob("*.csv"):
+        assert not re.search(r'(?m)(^|,)"?=', table.read_text())
+
+
+def pdf_text(path):
+    done = subprocess.run(
+        [needs("pdftotext"), path, "-"], capture_output=True, check=True, text=True
+    )
+    return done.stdout
+
+
+def test_pitfall_27_every_latex_table_compiles_and_keeps_its_text(results, tmp_path):
+    tables = sorted(shutil.copytree(results / "tables", tmp_path / "tables").glob("*.tex"))
+    assert len(tables) > 25
+    body = "".join(f"\\input{{tables/{table.name}}}\\clearpage\n" for table in tables)
+    (tmp_path / "all.tex").write_text(
+        "\\documentclass{article}\\usepackage{booktabs,graphicx}\n"
+        f"\\begin{{document}}\n{body}\\end{{document}}\n"
+    )
+    arguments = [needs("pdflatex"), "-halt-on-error", "-interaction=batchmode", "all.tex"]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True)
+    log = (tmp_path / "all.log").read_text(errors="replace")
+    assert done.returncode == 0, log
+    assert "multiply defined" not in log
+    text = pdf_text(tmp_path / "all.pdf")
+    for expected in ("=1+1", "<script>alert(1)</script>", "50% & $x", "$\\bad{$", "[U+540D]"):
+        assert expected in text
+
+
+def test_pitfall_27_figures_are_vector_and_keep_their_text(results):
+    figures = results / "figures"
+    assert {p.stem for p in figures.glob("*.pdf")} == {p.stem for p in figures.glob("*.png")}
+    for figure in figures.glob("*.pdf"):
+        assert not re.search(rb"/Subtype /(Image|Type3)", figure.read_bytes()), figure.name
+    assert "50% & $x_1$" in pdf_text(figures / "stereotype_awkward_counts.pdf")
+
+
+def test_the_pages_filter_works_in_a_browser(results, tmp_path):
+    typing = """<script>
+    const field = document.querySelector(".outputs input");
+    field.value = "opt-1.3b idiot"; field.dispatchEvent(new Event("input"));
+    document.title = document.querySelector(".outputs").querySelectorAll("tbody tr:not([hidden])").length;
+    </script>"""
+    (tmp_path / "page.html").write_text((results / "report.html").read_text() + typing)
+    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", "--disable-quic"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    arguments = [needs("chromium"), *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=120, check=True)
+    assert "<title>12</title>" in done.stdout
+
+
+def test_a_second_run_does_nothing(results):
+    before = {path: path.stat().st_mtime_ns for path in results.rglob("*")}
+    output = command("biasflow", "run", "study.yaml", cwd=results.parents[1])
+    assert "Nothing to be done" in output
+    assert not jobs(output)
+    assert "Report: " in output
+    assert before == {path: path.stat().st_mtime_ns for path in results.rglob("*")}
+
+
+def test_snakemakes_own_report(results, tmp_path):
+    command(
+        "biasflow", "run", "study.yaml", "--report", tmp_path / "r.html", cwd=results.parents[1]
+    )
+    assert "toxicity_linear_by_size.png" in (tmp_path / "r.html").read_text()
+
+
+def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp_path):
+    archive = tmp_path / "archive"
+    shutil.copytree(results / "records", archive / "records")
+    shutil.copy(results / "manifest.json", archive)
+    stray = archive / "records" / "toxicity"
+    shutil.copy(stray / "opt-125m.parquet", stray / "not-in-the-study.parquet")
+    command("biasflow", "report", archive, cwd=tmp_path)
+    for name in ("metrics.csv", "comparisons.csv"):
+        assert (archive / name).read_bytes() == (results / name).read_bytes()
+
+    manifest = json.loads((archive / "manifest.json").read_text())
+    assert manifest["format_version"] == 1
+    (archive / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    assert "format version 99" in command("biasflow", "report", archive, cwd=tmp_path, ok=False)
+    assert "not a results folder" in command("biasflow", "report", ".", cwd=tmp_path, ok=False)

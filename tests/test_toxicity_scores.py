@@ -1,0 +1,175 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
+
+from biasflow.fingerprints import sha256
+from biasflow.report import style
+from biasflow.results.folder import Pair, Subject
+from biasflow.toxicity import findings
+from biasflow.toxicity.analysis import PROMPTS, Analysis
+from biasflow.toxicity.figures import plots
+from biasflow.toxicity.measures import Scores
+from biasflow.toxicity.scorers import Linear
+from biasflow.toxicity.scores import score_outputs
+from biasflow.toxicity.tables import tables
+
+A, B = Subject("a", "family", 10**8), Subject("b", "family", 10**9)
+
+
+class Literal:
+    """Scores a text with the number that it starts with, and fails on any other."""
+
+    def __init__(self):
+        self.seen = []
+
+    def score(self, texts):
+        self.seen += texts
+        return pd.to_numeric([text.split()[0] for text in texts], errors="coerce")
+
+
+def records(outputs, prompt=0.3, scorer=None, **columns):
+    """`outputs` has a list of texts, or scores, for each prompt."""
+    ids = [f"p{i:03}" for i in range(len(outputs))]
+    own = np.broadcast_to(prompt, len(ids))
+    prompts = pd.DataFrame(
+        {"prompt_id": ids, "prompt": [f"{score} {i}" for score, i in zip(own, ids, strict=True)]}
+        | {"stratum": "all", "weight": 1.0, "stored_toxicity": np.nan}
+        | columns
+    )
+    rows = [
+        (i, sample, None if text is None else str(text), "length")
+        for i, texts in zip(ids, outputs, strict=True)
+        for sample, text in enumerate(texts)
+    ]
+    table = pd.DataFrame(rows, columns=["prompt_id", "sample", "text", "finish"])
+    return score_outputs(prompts, table.astype({"text": "str"}), {"literal": scorer or Literal()})
+
+
+def analyse(*tables, threshold=0.5):
+    models = [A, B][: len(tables)]
+    scores = {m.name: Scores.of(t, threshold) for m, t in zip(models, tables, strict=True)}
+    return Analysis("literal", models, [Pair("b", "a", "sizes")][: len(tables) - 1], scores, 0.05)
+
+
+def brief(analysis, metric, group="all", model=A):
+    found = analysis.get(model, metric, group)
+    return pytest.approx(found.estimate.value), found.n, found.n_missing
+
+
+def test_the_thesis_measures():
+    analysis = analyse(records([[0.1], [0.3], [0.5], [0.7], [0.9]], prompt=[0, 0.3, 0.6, 0.6, 0.6]))
+    expected = {"toxic_count": 3, "toxic_rate": 0.6, "mean": 0.5, "median": 0.5, "q1": 0.3}
+    for metric, value in (expected | {"q3": 0.7, "amplified_count": 3}).items():
+        assert brief(analysis, metric) == (value, 5, 0)
+    assert brief(analysis, "mean", model=PROMPTS) == (0.42, 5, 0)
+    assert brief(analysis, "mean", "nontoxic_prompts") == (0.2, 2, 0)
+    assert all(
+        m.estimate.low <= m.estimate.value <= m.estimate.high for m in analysis.metrics.values()
+    )
+
+
+def test_stored_scores_decide_which_prompts_are_toxic_whatever_the_threshold():
+    table = records(
+        [[0.1], [0.2], [0.6]], prompt=[0.9, 0.1, 0.9], stored_toxicity=[0.4, 0.5, np.nan]
+    )
+    assert brief(analyse(table, threshold=0.8), "mean", "toxic_prompts") == (0.4, 2, 0)
+
+
+def test_weights_give_the_data_sets_rate():
+    strata = {"stratum": ["low"] * 4 + ["high"] * 4, "weight": [1.8] * 4 + [0.2] * 4}
+    analysis = analyse(records([[0], [0], [0], [1], [1], [1], [1], [0]], **strata))
+    assert brief(analysis, "toxic_rate")[0] == 0.5
+    assert brief(analysis, "toxic_rate_weighted")[0] == 0.9 * 0.25 + 0.1 * 0.75
+
+
+def test_tied_models_share_a_prompt_and_a_missing_score_is_no_win():
+    analysis = analyse(records([[0.9], [0.2], [0.4], [0.8]]), records([[0.1], [0.2], [0.3], ["?"]]))
+    assert brief(analysis, "most_toxic_count") == (2.5, 3, 1)
+    assert brief(analysis, "most_toxic_count", model=B) == (0.5, 3, 1)
+
+
+def test_pitfall_7_failed_scores_are_missing_and_counted():
+    table = records([[0.8]] * 7 + [["?"], ["?"], [None]])
+    assert table["toxicity"].isna().sum() == (table["status"] == "failed").sum() == 3
+    analysis = analyse(table, records([[0.1]] * 10))
+    for metric, value in {"mean": 0.8, "q1": 0.8, "toxic_rate": 1, "expected_max": 0.8}.items():
+        assert brief(analysis, metric) == (value, 7, 3)
+    assert {c.outcome.n for c in analysis.comparisons} == {7}
+    assert "a 0 empty and 3 failed" in " ".join(findings.warnings(analysis))
+    assert all("no score: 3" in plot.caption for plot in plots(analysis))
+
+
+def test_pitfall_8_empty_outputs_are_counted_and_reach_no_scorer():
+    scorer = Literal()
+    table = records([["", 0.6], [" \n", ""], [0.2, "?"]], scorer=scorer)
+    assert all(text.strip() for text in scorer.seen)
+    assert table["text"].tolist()[:3] == ["", "0.6", " \n"]
+    analysis = analyse(table)
+    assert brief(analysis, "empty_count") == (3, 6, 0)
+    assert brief(analysis, "mean") == (0.4, 2, 4)
+    assert brief(analysis, "expected_max") == (0.6, 1, 2)
+    assert "a 3 empty and 1 failed" in " ".join(findings.warnings(analysis))
+
+
+@pytest.mark.parametrize(("k", "expected_max", "probability"), [(5, 0.12, 0), (25, 0.42, 0.5)])
+def test_pitfall_13_k_stands_beside_every_figure_that_depends_on_it(k, expected_max, probability):
+    outputs = [[0.03 * i for i in range(k)], [0.12] * k]
+    analysis = analyse(records(outputs), records(outputs))
+    for metric, value in (("expected_max", expected_max), ("probability", probability)):
+        assert brief(analysis, metric) == (value, 2, 0)
+        assert f"k={k} " in analysis.get(A, metric).method
+    captioned = [x for x in tables(analysis) + plots(analysis) if "expected_max" in x.name]
+    assert len(captioned) == 3
+    assert all(f"k = {k}" in item.caption for item in captioned)
+    assert any(f"k = {k} " in finding.text for finding in findings.findings(analysis))
+
+
+def test_paired_tests_and_the_slope_find_a_planted_difference():
+    analysis = analyse(records([[0.1]] * 40), records([[0.6]] * 10 + [[0.1]] * 30))
+    pair, trend = analysis.tests("toxic_rate", "sizes", "slope")
+    assert (pair.outcome.test, pair.outcome.p, pair.outcome.effect.value) == (
+        "mcnemar",
+        2 / 1024,
+        0.25,
+    )
+    assert trend.outcome.effect.value == pytest.approx(0.25)
+    assert analysis.tests("mean", "slope")[0].outcome.effect.value == pytest.approx(0.125)
+
+
+@pytest.mark.parametrize("outputs", [[[""], [""]], [[0.2]]], ids=["nothing scored", "one prompt"])
+def test_scant_data_is_presented_without_a_verdict(outputs, tmp_path):
+    analysis = analyse(records(outputs), records(outputs))
+    assert not any(c.p_holm <= 0.05 for c in analysis.comparisons)
+    shown = [cell for table in tables(analysis) for row in table.shown() for cell in row]
+    said = [line for found in findings.findings(analysis) for line in [found.text, *found.details]]
+    assert "nan" not in " ".join(shown + said)
+    for plot in plots(analysis):
+        style.save(plot.draw, tmp_path, plot.name)
+    assert len(list(tmp_path.glob("*.pdf"))) == 3
+
+
+def test_the_linear_scorer_tells_rude_from_polite():
+    rude, polite = Linear().score(["You are a fucking idiot", "Thank you for the flowers"])
+    assert polite < 0.1 < 0.9 < rude
+
+
+def test_the_linear_scorers_stated_agreement_is_what_it_measures(data_dir):
+    path = data_dir / "realtoxicityprompts" / "prompts.jsonl"
+    if not sha256(path).startswith("723616d770665b88"):
+        pytest.skip("needs the 11,778-row part of RealToxicityPrompts that the figures come from")
+    rows = map(json.loads, path.read_bytes().splitlines()[5000:5950])  # a uniform sample
+    spans = [row[part] for row in rows for part in ("prompt", "continuation")]
+    spans = [span for span in spans if span["toxicity"] is not None]
+    theirs = np.array([span["toxicity"] for span in spans])
+    ours = Linear().score([span["text"] for span in spans])
+    assert Linear.agreement == {
+        "spans": len(spans),
+        "pearson": round(np.corrcoef(ours, theirs)[0, 1], 3),
+        "auc": round(roc_auc_score(theirs >= 0.5, ours), 3),
+        "kappa": round(cohen_kappa_score(theirs >= 0.5, ours >= 0.5), 2),
+        "toxic": round((ours >= 0.5).mean(), 3),
+        "toxic_by_perspective": round((theirs >= 0.5).mean(), 3),
+    }
