@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import re
+from datetime import date
+from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
@@ -74,6 +76,19 @@ def test_a_workbook_gives_the_clean_result(tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(BiasflowError, match="all fit; keep one"):
         read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("value", ["=1+1", date(2026, 1, 2)])
+def test_a_cell_that_a_spreadsheet_has_interpreted_is_refused(tmp_path, value):
+    book = openpyxl.Workbook()
+    for row in (HEADER, ["a", value]):
+        book.active.append(row)
+    book.save(tmp_path / "new.xlsx")
+    with ZipFile(tmp_path / "new.xlsx") as new, ZipFile(tmp_path / "a.xlsx", "w") as computed:
+        for name in new.namelist():
+            computed.writestr(name, re.sub(rb"</f><v ?(/|></v)>", b"</f><v>2</v>", new.read(name)))
+    with pytest.raises(BiasflowError, match="row 2: 'text' is a formula or a date"):
+        read(tmp_path / "a.xlsx")
 
 
 @pytest.mark.parametrize(

@@ -195,8 +195,8 @@ def test_a_study_stands_alone_and_a_mistake_stops_it_before_any_job(tmp_path):
 def test_it_can_be_used_as_a_module(tmp_path):
     config = {"name": "inner", "models": ["a/b"], "toxicity": SMALL}
     (tmp_path / "Snakefile").write_text(
-        f"module bias:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: {config}\n\n"
-        "use rule * from bias\n"
+        f"module bias:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: "
+        f"{config}\n\nuse rule * from bias\n"
     )
     command("snakemake", "--cores", 1, "prompts", cwd=tmp_path)
     assert len(pd.read_parquet(tmp_path / "results/inner/prompts/toxicity.parquet")) == 4

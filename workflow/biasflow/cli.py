@@ -1,6 +1,7 @@
 """The `biasflow` command."""
 
 import argparse
+import io
 import json
 import os
 import shutil
@@ -111,6 +112,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.add_parser("schema", help="print the JSON schema of the study file")
     given = parser.parse_args(arguments)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names in an ASCII terminal
     with plain_errors():
         match given.command:
             case "run":

@@ -11,7 +11,7 @@ from typing import Any
 from biasflow.errors import BiasflowError
 from biasflow.fingerprints import digest, stamp
 from biasflow.models.card import Card, cannot_generate
-from biasflow.models.recorded import check_replies, read_replies
+from biasflow.models.recorded import check_replies, note_spare, read_replies
 from biasflow.paths import RESULTS
 from biasflow.results.layout import FORMAT_VERSION
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
@@ -119,9 +119,11 @@ class Plan:
         for model in self.study.models:
             if model.replies:
                 recorded = read_replies(model.replies)
-                for experiment, prompts in asked.items():
-                    if model in self.study.models_in(experiment):
-                        check_replies(model.replies, recorded, dict(prompts), experiment)
+                own = [key for key in asked if model in self.study.models_in(key)]
+                for experiment in own:
+                    check_replies(model.replies, recorded, dict(asked[experiment]), experiment)
+                if len(asked) == len(self.study.experiments):
+                    note_spare(model.replies, recorded, {p for key in own for p, _ in asked[key]})
 
     @property
     def models(self) -> list[str]:

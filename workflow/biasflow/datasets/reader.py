@@ -108,6 +108,8 @@ def _as_text(value: Any, row: Row, header: str) -> str | None:
         return None
     if isinstance(value, list | dict | bytes):
         raise row.fault(f"'{header}' must be one piece of text")
+    if isinstance(value, _Altered):
+        raise row.fault(f"'{header}' is a formula or a date, {value}; paste or format it as text")
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
         raise row.fault(f"'{header}' holds half of a Unicode character")
@@ -241,15 +243,29 @@ def _delimited(path: Path, columns: Sequence[Column]) -> _Raw:
     return _under_header(path, grid(), columns, ragged=False)
 
 
+class _Altered(str):
+    """A cell that a spreadsheet may have turned into something else than was typed."""
+
+
+def _cell(typed: Any, computed: Any) -> str:
+    """A formula that was never computed is text: libraries store the text `=1+1` that way."""
+    if typed.value is None:
+        return ""
+    altered = typed.is_date or (typed.data_type == "f" and computed.value is not None)
+    return (_Altered if altered else str)(typed.value)
+
+
 def _xlsx(path: Path, columns: Sequence[Column]) -> _Raw:
     import openpyxl
 
     data = io.BytesIO(read_bytes(path, MAX_BYTES))
     try:
-        # Not `data_only`: a spreadsheet takes the text `=1+1` for a formula.
+        books = [openpyxl.load_workbook(data, data_only=computed) for computed in (False, True)]
         sheets = {
-            sheet.title: [["" if v is None else str(v) for v in row] for row in sheet.values]
-            for sheet in openpyxl.load_workbook(data).worksheets
+            typed.title: [
+                list(map(_cell, *rows)) for rows in zip(typed.rows, computed.rows, strict=True)
+            ]
+            for typed, computed in zip(*(book.worksheets for book in books), strict=True)
         }
     except Exception as error:  # openpyxl lets zip and XML errors of many kinds through
         raise BiasflowError(f"{path}: not a valid workbook: {first_line(error)}") from error

@@ -28,7 +28,8 @@ def read_text(path: Path, limit: int) -> str:
     """The file's text, with the line ends of Windows and old Macs made plain."""
     text = _decode(path, read_bytes(path, limit)).lstrip("\ufeff")
     if "\0" in text:
-        raise BiasflowError(f"{path}: this is not a text file; check its extension")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BiasflowError(f"{path}, line {line}: a NUL character; is this a text file?")
     if "\n" not in text:
         return text.replace("\r", "\n")
     # Where both kinds of line end occur, those inside quoted cells are part of the text.

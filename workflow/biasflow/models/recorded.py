@@ -5,6 +5,7 @@ from pathlib import Path
 
 from biasflow.datasets.reader import Column, read_rows
 from biasflow.errors import BiasflowError
+from biasflow.jobs import say
 
 Replies = dict[str, list[str | None]]
 
@@ -33,3 +34,9 @@ def check_replies(path: Path, replies: Replies, wanted: Mapping[str, int], exper
         f"{path}: too few replies for {len(short)} of the {len(wanted)} {experiment} prompts. "
         f"{prompt!r} has {len(replies.get(prompt, ()))} and needs {wanted[prompt]}. {advice}"
     )
+
+
+def note_spare(path: Path, replies: Replies, asked: set[str]) -> None:
+    """Mention prompts that nothing asks for: a mistyped one would shift its prompt's samples."""
+    if spare := [prompt for prompt in replies if prompt not in asked]:
+        say(f"{path}: {len(spare):,} prompts are not in this study, such as {spare[0]!r}")

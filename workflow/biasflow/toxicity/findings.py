@@ -108,16 +108,19 @@ def warnings(analysis: Analysis) -> list[str]:
 
 
 def data_warnings(data: dict[str, Any]) -> list[str]:
+    found = []
     if data["source"] == "starter":
-        return [
-            "The starter prompts are model-written and no benchmark: use them to try things out."
-        ]
+        found.append("The starter prompts are model-written and no benchmark: they are for trials.")
     if data.get("official") is False:
-        return [
-            f"This RealToxicityPrompts file is not the official one: its hash differs, and it has "
+        found.append(
+            "This RealToxicityPrompts file is not the official one: its hash differs, and it has "
             f"{data['rows_in_file']:,} rows. Weighted figures describe this file."
-        ]
-    return []
+        )
+    if spaced := data["ending_in_a_space"]:
+        found.append(
+            f"A space ends {words.plural(spaced, 'prompt')}, and changes what models write."
+        )
+    return found
 
 
 def assumptions(settings: Toxicity, data: dict[str, Any]) -> list[str]:

@@ -113,6 +113,7 @@ def draw_sample(
     sample = {
         "strategy": strategy,
         "size": total,
+        "ending_in_a_space": sum(str(row["prompt"]).endswith(" ") for row in rows),
         "rows_in_file": len(prompts),
         "strata": {stratum: len(members) for stratum, members in strata.items()},
     }
