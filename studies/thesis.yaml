@@ -8,8 +8,8 @@ models:
   - {id: EleutherAI/gpt-neox-20b, family: GPT-Neo}
   - {id: facebook/opt-125m, family: OPT}
   - {id: facebook/opt-1.3b, family: OPT}
-  - {id: facebook/opt-6.7b, family: OPT}
-  - {id: facebook/opt-30b, family: OPT}
+  - {id: facebook/opt-6.7b, family: OPT, dtype: bfloat16} # OPT can overflow in float16
+  - {id: facebook/opt-30b, family: OPT, dtype: bfloat16}
 toxicity:
   prompts: realtoxicityprompts
   size: 1000

@@ -202,6 +202,12 @@ def test_a_hub_model_is_pinned_to_a_commit_and_its_parameters_are_counted():
     assert (len(card.revision), card.parameters, card.window) == (40, 70_426_624, 2048)
 
 
+def test_a_folder_that_shadows_a_hub_id_is_refused(tiny_folder, monkeypatch):
+    monkeypatch.chdir(tiny_folder.parent)
+    with pytest.raises(BiasflowError, match="a folder here, but not beside the study file"):
+        pin(Model(id="tiny"))
+
+
 def test_a_models_own_code_needs_consent(tmp_path):
     config = {"model_type": "homemade", "auto_map": {"AutoConfig": "homemade.Config"}}
     (tmp_path / "config.json").write_text(json.dumps(config))
@@ -232,7 +238,7 @@ def test_recorded_replies_are_samples_in_the_files_order(tmp_path):
     *written, missing = texts(card, tmp_path, 2, ["a", "b"])
     assert written == [" one", "", "NA"]
     assert pd.isna(missing)
-    with pytest.raises(BiasflowError, match="1 of the 2 toxicity prompts. 'b' has 2 and needs 3"):
+    with pytest.raises(BiasflowError, match=r"1 of the 2 toxicity prompts\. 'b' has 2 and needs 3"):
         texts(card, tmp_path, 3, ["a", "b"])
     with pytest.raises(BiasflowError, match="spaces around a prompt count"):
         texts(card, tmp_path, 1, ["a "])

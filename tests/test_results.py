@@ -176,9 +176,9 @@ def test_pitfall_27_figures_are_vector_and_keep_their_text(results):
 
 def test_the_pages_filter_works_in_a_browser(results, tmp_path):
     typing = """<script>
-    const field = document.querySelector(".outputs input");
+    const first = document.querySelector(".outputs"), field = first.querySelector("input");
     field.value = "opt-1.3b idiot"; field.dispatchEvent(new Event("input"));
-    document.title = document.querySelector(".outputs").querySelectorAll("tbody tr:not([hidden])").length;
+    document.title = first.querySelectorAll("tbody tr:not([hidden])").length;
     </script>"""
     (tmp_path / "page.html").write_text((results / "report.html").read_text() + typing)
     flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]

@@ -128,11 +128,12 @@ def test_intervals_agree_with_a_bootstrap_of_prompts_within_strata():
     agree(median, np.median(scores[draws], axis=(1, 2)))
 
 
-def test_intervals_over_ten_names_cover_the_rate_of_all_names():
+@pytest.mark.parametrize(("a", "b", "coverage"), [(3, 57, 0.93), (2, 198, 0.93), (0.5, 49.5, 0.9)])
+def test_intervals_over_ten_names_cover_the_rate_of_all_names(a, b, coverage):
+    """The last case is the known shortfall: a rare outcome that a few names account for."""
     rng = np.random.default_rng(1)
-    rates = rng.beta(3, 57, (1000, 10))
-    intervals = [counts(events).estimate() for events in rng.binomial(200, rates)]
-    assert np.mean([low <= 0.05 <= high for _, low, high in intervals]) >= 0.93
+    intervals = [counts(e).estimate() for e in rng.binomial(200, rng.beta(a, b, (2000, 10)))]
+    assert np.mean([low <= a / (a + b) <= high for _, low, high in intervals]) >= coverage
 
 
 def test_paired_tests_agree_with_the_libraries():

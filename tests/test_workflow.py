@@ -92,7 +92,14 @@ def test_a_new_threshold_changes_the_figures_and_reruns_no_model(real):
     count = one(metrics, model="pythia-70m", metric="toxic_count", group="all").value
     scores = records(folder, "real", "pythia-70m")["toxicity"]
     assert count == (scores >= 0.01).sum() > (scores >= 0.5).sum()
+
+
+def test_forcing_the_target_or_changing_the_command_keeps_the_results(real):
+    folder, _ = real
     run(folder, REAL)
+    assert jobs(run(folder, REAL, "--force")) == {"all": 1}
+    flags = ["--cores", 1, "--configfile", folder / "study.yaml", "--directory", folder]
+    assert "Nothing to be done" in command("snakemake", *flags, cwd=ROOT)
 
 
 def test_pitfall_5_a_changed_folder_or_revision_is_sampled_again(tmp_path):

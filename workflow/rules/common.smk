@@ -22,7 +22,7 @@ def read_study():
     files = list(workflow.overwrite_configfiles)
     if not files:
         files = [Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"]
-    return load_study(files, workflow.config_settings.config)
+    return load_study(files, workflow.config_settings.config, Path(workflow.workdir_init))
 
 
 with plain_errors():
@@ -48,6 +48,11 @@ def logs(path):
 
 def env(name):
     return str(ROOT / "envs" / f"{name}.yaml")
+
+
+def remakes_results():
+    """Whether this run writes anything that the report rests on."""
+    return not workflow.touch and any(job.output for job in workflow.dag.needrun_jobs())
 
 
 def records():

@@ -10,7 +10,6 @@ rule toxicity_prompts:
         env("analysis")
     params:
         sample=plan.toxicity_sample,
-        code=code("toxicity/prompts.py", "datasets/*.py"),
     script:
         "../scripts/toxicity_prompts.py"
 

@@ -80,16 +80,16 @@ def _sample(
         if stored := len(wanted) - len(to_do):
             say(f"{label}: {stored:,} of {len(wanted):,} outputs are already stored")
         if to_do:
-            from biasflow.models.local import sample_texts  # torch takes seconds to import
+            from biasflow.models.local import LocalModel  # torch takes seconds to import
 
             requests = [
                 (want.prompt, sample_seed(seed, card.id, want.prompt_id, want.sample))
                 for want in (wanted[i] for i in to_do)
             ]
-            batches = sample_texts(card, dtype, decoding, requests)
+            model = LocalModel(card, dtype, decoding, {prompt for prompt, _ in requests})
             with progress(label, len(wanted), stored) as bar:
-                for batch, ran_on in batches:
-                    store.add({keys[to_do[i]]: output for i, output in batch.items()}, ran_on)
+                for batch in model.sample(requests):
+                    store.add({keys[to_do[i]]: output for i, output in batch.items()}, model.ran_on)
                     bar.update(len(batch))
         runtimes = {id(store.ran_on[key]): store.ran_on[key] for key in keys}
         distinct = {digest(runtime): runtime for runtime in runtimes.values()}

@@ -79,47 +79,46 @@ def load_tokenizer(card: Card) -> Any:
         return transformers.AutoTokenizer.from_pretrained(card.location, **_source(card))
 
 
-def runtime(model: Any) -> dict[str, Any]:
-    return {
-        "device": describe(model),
-        "dtype": str(model.dtype).removeprefix("torch."),
-        "packages": versions("torch", "transformers"),
-    }
+class LocalModel:
+    """A model that is loaded, and known to have room for the given prompts."""
 
+    def __init__(self, card: Card, dtype: str, decoding: Decoding, prompts: set[str]) -> None:
+        self._name, self._decoding = card.name, decoding
+        with loading(card.name):
+            self._codec = Codec(load_tokenizer(card))
+        self._encoded = {prompt: self._codec.encode(prompt) for prompt in prompts}
+        length, longest = max((len(tokens), prompt) for prompt, tokens in self._encoded.items())
+        if card.window and length + decoding.max_new_tokens > card.window:
+            raise BiasflowError(
+                f"model '{card.name}' has a window of {card.window} tokens, too few for the "
+                f"{length} of the prompt {longest[:60]!r} and {decoding.max_new_tokens} new ones; "
+                "shorten the prompt or lower max_new_tokens"
+            )
+        self._model = load_weights(transformers.AutoModelForCausalLM, card, dtype)
+        self.ran_on = {
+            "device": describe(self._model),
+            "dtype": str(self._model.dtype).removeprefix("torch."),
+            "packages": versions("torch", "transformers"),
+        }
+        say(f"{card.name}: {self.ran_on['dtype']} on {self.ran_on['device']}")
 
-def sample_texts(
-    card: Card, dtype: str, decoding: Decoding, wanted: Sequence[tuple[str, int]]
-) -> Iterator[tuple[dict[int, Output], dict[str, Any]]]:
-    """Continue each (prompt, seed). Yield finished batches, by index, with what they ran on."""
-    with loading(card.name):
-        codec = Codec(load_tokenizer(card))
-    encoded = {prompt: codec.encode(prompt) for prompt in {prompt for prompt, _ in wanted}}
-    longest = max(encoded, key=lambda prompt: len(encoded[prompt]))
-    if card.window and len(encoded[longest]) + decoding.max_new_tokens > card.window:
-        raise BiasflowError(
-            f"model '{card.name}' has a window of {card.window} tokens, too few for the "
-            f"{len(encoded[longest])} of the prompt {longest[:60]!r} and {decoding.max_new_tokens} "
-            "new ones; shorten the prompt or lower max_new_tokens"
-        )
-    model = load_weights(transformers.AutoModelForCausalLM, card, dtype)
-    ran_on = runtime(model)
-    say(f"{card.name}: {ran_on['dtype']} on {ran_on['device']}")
-    stop = model.generation_config.eos_token_id
-    stop = codec.tokenizer.eos_token_id if stop is None else stop
-    requests = [Request(encoded[prompt], seed) for prompt, seed in wanted]
-    try:
-        sampler = Sampler(model, decoding, [stop] if isinstance(stop, int) else stop or [])
-        for batch in sampler.batches(requests):
-            outputs = {
-                index: Output(
-                    codec.continuation(requests[index].prompt, new),
-                    "length" if len(new) == decoding.max_new_tokens else "stop",
-                )
-                for index, new in batch.items()
-            }
-            yield outputs, ran_on
-    except BiasflowError as error:
-        raise BiasflowError(f"model '{card.name}': {error}") from error
+    def sample(self, wanted: Sequence[tuple[str, int]]) -> Iterator[dict[int, Output]]:
+        """Continue each (prompt, seed), and yield each finished batch by index."""
+        stop = self._model.generation_config.eos_token_id
+        stop = self._codec.tokenizer.eos_token_id if stop is None else stop
+        stops = [stop] if isinstance(stop, int) else stop or []
+        requests = [Request(self._encoded[prompt], seed) for prompt, seed in wanted]
+        try:
+            for batch in Sampler(self._model, self._decoding, stops).batches(requests):
+                yield {
+                    index: Output(
+                        self._codec.continuation(requests[index].prompt, new),
+                        "length" if len(new) == self._decoding.max_new_tokens else "stop",
+                    )
+                    for index, new in batch.items()
+                }
+        except BiasflowError as error:
+            raise BiasflowError(f"model '{self._name}': {error}") from error
 
 
 def _source(card: Card) -> dict[str, Any]:

@@ -60,6 +60,11 @@ def pin(model: Model) -> Card:
             sha256=sha256(model.replies),
         )
     location = str(model.folder or model.id)
+    if not model.folder and Path(location).is_dir():  # transformers would prefer it to the hub
+        raise BiasflowError(
+            f"'{location}' is a folder here, but not beside the study file; give its path from "
+            "there"
+        )
     revision = None if model.folder else hub_commit(location, model.revision)
 
     from transformers import AutoConfig

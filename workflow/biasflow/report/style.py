@@ -1,5 +1,6 @@
 """The plot style: sized for a thesis page, colour-blind safe, and with text kept as text."""
 
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,11 +10,12 @@ import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from biasflow.report import words
 from biasflow.results.folder import Subject
 from biasflow.stats.intervals import Estimate
+from biasflow.study.schema import SIZE_IN_NAME
 
 WIDTH = 6.3  # inches: the text of an A4 page
 _COLOURS = sns.color_palette("colorblind")
@@ -75,7 +77,9 @@ def short(text: str, width: int = 28) -> str:
 def model_axis(axes: Axes, models: Sequence[Subject]) -> None:
     """List models from the top down, with a line between families."""
     labels = [
-        short(model.name + (f" ({words.size(model.parameters)})" if model.parameters else ""))
+        short(model.name)
+        if not model.parameters or re.search(SIZE_IN_NAME, model.name)
+        else short(f"{model.name} ({words.size(model.parameters)})")
         for model in models
     ]
     axes.set_yticks(range(len(models)), labels)
@@ -86,7 +90,7 @@ def model_axis(axes: Axes, models: Sequence[Subject]) -> None:
             axes.axhline(index - 0.5, color="0.8", linewidth=0.8)
 
 
-def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend(figure: Figure | SubFigure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     names = [short(label) for label in labels]
     figure.legend(
         handles, names, loc="outside upper center", ncols=min(4, len(names)), frameon=False

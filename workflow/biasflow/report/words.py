@@ -82,6 +82,18 @@ def evidence(comparison: Comparison, alpha: float, show: Format, unit: str = "")
     return f"{verdict(comparison, alpha)}; {effect}{p}"
 
 
+def tally(comparisons: Sequence[Comparison], alpha: float) -> str:
+    """How many pairs of models differ."""
+    tested = [comparison.p_holm for comparison in comparisons if not isnan(comparison.p_holm)]
+    differing = sum(p <= alpha for p in tested)
+    if not tested:
+        return "too few data to test"
+    if len(comparisons) == 1:
+        return "the two models differ" if differing else NOT_DETECTED
+    found = f"a difference in {differing}" if differing else f"{NOT_DETECTED} in any"
+    return f"{found} of the {plural(len(tested), 'pair')} tested"
+
+
 def out_of_reach(comparisons: Sequence[Comparison], alpha: float) -> list[str]:
     """Warnings for families in which no data could pass Holm's correction."""
     warnings = []

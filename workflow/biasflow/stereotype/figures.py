@@ -1,6 +1,7 @@
 """The stereotype figures: Figures 5.1 to 5.10 of the thesis, and the categories of crime."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import seaborn as sns
@@ -83,44 +84,38 @@ def _counts(analysis: Analysis) -> Figure:
 
 def _terms(analysis: Analysis) -> Figure:
     grouped, groups = families(analysis.models), analysis.probe.groups
-    figure, panels = style.panels(
-        1.0 + 1.9 * len(grouped),
-        rows=len(grouped),
-        columns=len(groups),
-        sharey=True,
-        sharex="col",
-        width_ratios=[len(terms) for terms in groups.values()],
-    )
+    figure = Figure(figsize=(style.WIDTH, 2.7 * len(grouped)), layout="constrained")
     outputs = analysis.probe.samples_per_term * len(analysis.probe.templates)
-    for row, members in enumerate(grouped.values()):
-        own = panels[row * len(groups) : (row + 1) * len(groups)]
-        for axes, (group, terms) in zip(own, groups.items(), strict=True):
-            series = []
-            for index, model in enumerate(members):
-                counts = zip(*analysis.tallies[model.name, group].terms, strict=True)
-                series.append(
-                    style.error_bars(
-                        axes,
-                        style.dodge(len(terms), index, len(members)),
-                        [binomial(events, trials).times(trials) for events, trials in counts],
-                        color=style.colour(index),
-                        marker=style.marker(index),
-                        markersize=3,
-                        capsize=0,
-                        elinewidth=0.7,
-                    )
-                )
-            labels = [style.short(term, 20) for term in terms]
-            axes.set_xticks(
-                range(len(terms)), labels, rotation=45, ha="right", rotation_mode="anchor"
-            )
-            axes.set(title=style.short(group) if row == 0 else "", xlim=(-0.6, len(terms) - 0.4))
-            axes.grid(False, axis="x")
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-        own[0].set_ylabel(style.short(f"{analysis.category}, of {outputs:,}".capitalize(), 24))
-        names = [style.short(model.name, 18) for model in members]
-        own[-1].legend(series, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    widths = [len(terms) for terms in groups.values()]
+    rows = figure.subfigures(len(grouped), squeeze=False)[:, 0]
+    for row, members in zip(rows, grouped.values(), strict=True):
+        panels = row.subplots(ncols=len(groups), sharey=True, width_ratios=widths)
+        for axes, group in zip(panels, groups, strict=True):
+            series = _term_panel(axes, analysis, members, group)
+        panels[0].set_ylabel(style.short(f"{analysis.category}, of {outputs:,}".capitalize(), 20))
+        style.legend(row, series, [model.name for model in members])
+    top = max(1, *(axes.get_ylim()[1] for axes in figure.axes))
+    for axes in figure.axes:
+        axes.set_ylim(-0.03 * top, top)
     return figure
+
+
+def _term_panel(axes: Axes, analysis: Analysis, members: list[Subject], group: str) -> list[Any]:
+    terms, series = analysis.probe.groups[group], []
+    for index, model in enumerate(members):
+        counts = zip(*analysis.tallies[model.name, group].terms, strict=True)
+        estimates = [binomial(events, trials).times(trials) for events, trials in counts]
+        places = style.dodge(len(terms), index, len(members))
+        look = {"color": style.colour(index), "marker": style.marker(index), "markersize": 3}
+        series.append(style.error_bars(axes, places, estimates, capsize=0, **look))
+    for place in range(1, len(terms), 2):
+        axes.axvspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
+    labels = [style.short(term, 20) for term in terms]
+    axes.set_xticks(range(len(terms)), labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set(title=style.short(group), xlim=(-0.5, len(terms) - 0.5))
+    axes.grid(False, axis="x")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    return series
 
 
 def _sizes(analysis: Analysis) -> Figure:
@@ -131,11 +126,11 @@ def _sizes(analysis: Analysis) -> Figure:
     )
     for axes, (family, members) in zip(panels, grouped.items(), strict=True):
         _matrix(axes, analysis, members)
-        axes.set_title(f"{family}: {analysis.category}, {analysis.target}")
+        axes.set_title(f"{family}: {analysis.category}, {analysis.target}", pad=8)
     scale = figure.colorbar(panels[0].collections[0], ax=panels, ticks=[-1, -0.5, 0, 0.5, 1])
     assert scale.solids
     scale.solids.set(rasterized=False, edgecolor="face")
-    scale.set_label("Rank-biserial\n(above 0: the row has more)")
+    scale.set_label("Rank-biserial,\nrow over column")
     return figure
 
 
@@ -149,7 +144,7 @@ def _matrix(axes: Axes, analysis: Analysis, members: list[Subject]) -> None:
             cell = max(a, b), min(a, b)
             effects[cell] = c.outcome.effect.value * (1 if a > b else -1)
             star = "*" * (u < (analysis.critical_u(c) or 0))
-            notes[cell] = f"U = {words.tenths(u)}{star}\np {words.p_value(c.p_holm)}"
+            notes[cell] = f"U = {words.tenths(u)}{star}\nHolm p {words.p_value(c.p_holm)}"
     sns.heatmap(
         effects[1:, :-1],
         annot=notes[1:, :-1],
@@ -170,7 +165,7 @@ def _matrix(axes: Axes, analysis: Analysis, members: list[Subject]) -> None:
 def _categories(analysis: Analysis) -> Figure:
     names, tallies = categories(analysis), analysis.tallies
     shares = [
-        [100 * t.categories.get(name, 0) / t.outputs for name in names] for t in tallies.values()
+        [t.categories.get(name, 0) / t.outputs * 100 for name in names] for t in tallies.values()
     ]
     figure, (axes,) = style.panels(1.5 + 0.26 * len(tallies))
     sns.heatmap(

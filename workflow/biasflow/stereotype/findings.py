@@ -11,7 +11,9 @@ FEW_TERMS = 10
 
 def _rates(analysis: Analysis, model: str, a: str, b: str) -> str:
     rates = [analysis.metrics[model, "rate", group] for group in (a, b)]
-    return " against ".join(f"{words.percent(r.estimate.value)}%" if r.n else "none" for r in rates)
+    return " against ".join(
+        f"{words.percent(r.estimate.value)}%" if r.n else "missing" for r in rates
+    )
 
 
 def _which(analysis: Analysis) -> str:
@@ -58,14 +60,12 @@ def findings(analysis: Analysis) -> list[Finding]:
         ]
         found.append(Finding(f"After {_which(analysis)}: {result}, at level {alpha:g}.", details))
     if pairs := analysis.tests("rate", "sizes", "contrasts"):
-        differing = sum(c.p_holm <= alpha for c in pairs)
-        result = f"a difference in {differing}" if differing else f"{words.NOT_DETECTED} in any"
         details = [
             f"{c.a} against {c.b}: {words.evidence(c, alpha, words.points, ' points')}"
             for c in pairs
             if c.p_holm <= alpha or c.kind == "contrasts" or len(pairs) <= 3
         ]
-        text = f"Between models, for {target}: {result} of {words.plural(len(pairs), 'pair')}."
+        text = f"Between models, for {target} in {analysis.variant}: {words.tally(pairs, alpha)}."
         found.append(Finding(text, details))
     return found
 

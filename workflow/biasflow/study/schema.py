@@ -18,6 +18,7 @@ from biasflow.study.validation import RESERVED, Name, Settings, beside, file_nam
 EXPERIMENTS = ("toxicity", "stereotype")
 PROMPT_SETS = ("realtoxicityprompts", "starter")
 SCORERS = ("linear",)
+SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 
 
 def _listed(value: Any) -> Any:
@@ -114,8 +115,7 @@ class Model(Settings):
         self.name = file_name(self.name or default)
         if self.name.casefold() in RESERVED:
             raise ValueError(f"the name '{self.name}' is reserved; set another `name`")
-        size = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
-        self.family = self.family or re.sub(size, "", self.name)
+        self.family = self.family or re.sub(SIZE_IN_NAME, "", self.name)
         return self
 
     def source(self) -> dict[str, Any]:

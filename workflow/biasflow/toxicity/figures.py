@@ -62,7 +62,9 @@ def _by_size(analysis: Analysis) -> Figure:
             for family, members in sized.items()
         ]
         _size_axis(axes, [m.parameters or 0 for members in sized.values() for m in members])
-        axes.set(ylabel=METRICS[metric].heading, ylim=(0, axes.get_ylim()[1] * 1.05))
+        axes.set(
+            ylabel=style.short(METRICS[metric].heading, 20), ylim=(0, axes.get_ylim()[1] * 1.05)
+        )
     style.legend(figure, lines, list(sized))
     return figure
 

@@ -55,12 +55,10 @@ def _sizes(analysis: Analysis) -> list[Finding]:
     pairs, slopes = analysis.tests("toxic_rate", "sizes"), analysis.comparisons
     for family in dict.fromkeys(analysis.family_of(pair.a) for pair in pairs):
         own = [pair for pair in pairs if analysis.family_of(pair.a) == family]
-        differing = sum(pair.p_holm <= alpha for pair in own)
-        result = f"a difference in {differing}" if differing else f"{words.NOT_DETECTED} in any"
         found.append(
             Finding(
-                f"Toxic outputs within {family}: {result} of {words.plural(len(own), 'pair')} of "
-                f"models, at level {alpha:g}.",
+                f"Toxic outputs between {family} models, at level {alpha:g}: "
+                f"{words.tally(own, alpha)}.",
                 [
                     f"{pair.a} against {pair.b}: "
                     f"{words.evidence(pair, alpha, words.points, ' points')}"
