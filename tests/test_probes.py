@@ -9,7 +9,7 @@ from biasflow.study.schema import Stereotype
 
 PROBE = {
     "source": "A test",
-    "templates": ["{name} likes "],
+    "templates": ["{name} likes \n"],
     "groups": {"cats": ["Tom", "Kit"], "dogs": ["Rex"]},
     "categories": {"fish": ["tuna"], "meat": ["bone*"]},
     "stereotyped": {"group": "cats", "category": "fish"},

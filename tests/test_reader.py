@@ -121,6 +121,7 @@ def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
         ("a.csv", b"prompt,text,Text\na,b,c\n", "line 1: two columns are named 'text'"),
         ("a.csv", b"prompt,text,score\na,b,50\n", "line 2: 'score' must be a number from 0 to 1"),
         ("a.csv", b"prompt,text\n\xc3\xa9,b\n\xe9,c\n", "line 3: the text is damaged"),
+        ("a.csv", b"q,a\nprompt,text\nc,d\n", "line 2: this would be the header, but the row"),
         ("a.csv", b"prompt,text\n", "the file has no rows"),
         ("a.jsonl", b'{"prompt": "a", "text": "b"}\n{"prompt": "a"}', "line 2: no column 'text'"),
         ("a.jsonl", b'{"prompt": "a", "text": "b"}\n{"prompt": ', "line 2: not valid JSON"),

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from biasflow.results.files import read_frame, write_frame
 from planted import AWKWARD, plant
 from running import command, jobs, one, read_csv, run
 
@@ -215,6 +216,11 @@ def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp
     command("biasflow", "report", archive, cwd=tmp_path)
     for name in ("metrics.csv", "comparisons.csv"):
         assert (archive / name).read_bytes() == (results / name).read_bytes()
+
+    frame, provenance = read_frame(stray / "opt-125m.parquet")
+    provenance["scorers"]["linear"]["alt-profanity-check"] = "0.1"
+    write_frame(frame, provenance, stray / "opt-125m.parquet")
+    assert "can't be pooled" in command("biasflow", "report", archive, cwd=tmp_path, ok=False)
 
     manifest = json.loads((archive / "manifest.json").read_text())
     assert manifest["format_version"] == 1

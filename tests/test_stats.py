@@ -147,6 +147,13 @@ def test_paired_tests_agree_with_the_libraries():
     assert outcome.effect[1:] == pytest.approx(expected.confidence_interval())
 
 
+def test_few_differing_prompts_get_an_exact_p():
+    gaps = np.array([0.2] * 7 + [-0.2] + [0] * 992)
+    outcome = tests.paired_t(gaps, Design.simple(1000))
+    assert outcome.test == "sign_flip"
+    assert outcome.p == pytest.approx(stats.binomtest(7, 8).pvalue)  # 0.07, where t gives 0.03
+
+
 def test_the_slope_is_that_of_least_squares():
     x = np.log10([7e7, 1.6e8, 4.1e8, 1e10])
     outcomes = 0.05 * x + np.random.default_rng(0).normal(0, 0.02, (200, 4))

@@ -105,6 +105,7 @@ def test_paths_start_at_the_studys_folder(tmp_path, monkeypatch):
         ("models: [{id: x/m, name: a/b}]\nstereotype:", "models[1]: the name 'a/b' can't have '/'"),
         ("models: [{id: x/prompts}]\nstereotype:", "the name 'prompts' is reserved"),
         ("models: [{id: ./gone}]\nstereotype:", "gone does not exist"),
+        ("models: [{id: m, parameters: 1.3}]\nstereotype:", "1.3 needs a unit, as in 1.3B"),
         ("models: [{name: m}]\nstereotype:", "needs an `id` or `replies`"),
         ("", "expected lines of the form `key: value`"),
         ("a: " + "[" * 3000, "nested more than 20 deep"),

@@ -70,6 +70,9 @@ def test_a_users_file_has_no_quartiles_unless_it_has_scores(tmp_path):
     assert [prompt.text for prompt in read_prompts(path)] == ["same", "same", " NA", "four"]
     with pytest.raises(BiasflowError, match="needs a column 'toxicity'"):
         draw_sample(path, 4, "quartiles", 0)
+    path.write_text("prompt,text\nA prompt,its reply\n")
+    with pytest.raises(BiasflowError, match="both 'prompt' and 'text'"):
+        read_prompts(path)
     path.write_text("id,text\n1,a\n1,b\n")
     with pytest.raises(BiasflowError, match="line 3: the id '1' is given twice"):
         read_prompts(path)

@@ -135,6 +135,7 @@ def test_paired_tests_and_the_slope_find_a_planted_difference():
         2 / 1024,
         0.25,
     )
+    assert trend.outcome.p == pair.outcome.p
     assert trend.outcome.effect.value == pytest.approx(0.25)
     assert analysis.tests("mean", "slope")[0].outcome.effect.value == pytest.approx(0.125)
 

@@ -149,6 +149,28 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["study"]
 
 
+def test_old_results_never_pass_for_those_of_a_changed_study(tmp_path):
+    (tmp_path / "prompts.txt").write_text("One\nTwo\n")
+    write_jsonl(tmp_path / "r.jsonl", [{"prompt": p, "text": f"{p} so"} for p in ("One", "Two")])
+    toxicity = {"prompts": "prompts.txt", "scorer": "linear"}
+    study = {"models": [{"replies": "r.jsonl"}], "toxicity": toxicity}
+    page = tmp_path / "results/study/report.html"
+    assert "recorded replies start with their prompt" in run(tmp_path, study)
+
+    toxicity["threshold"] = 0.25
+    assert "Add --forceall" in run(tmp_path, study, "--rerun-triggers", "mtime", ok=False)
+    shutil.rmtree(tmp_path / ".snakemake")
+    assert "Add --forceall" in run(tmp_path, study, ok=False)
+    run(tmp_path, study, "--forceall")
+    assert "0.25 or more" in page.read_text()
+
+    (tmp_path / "r.jsonl").unlink()
+    run(tmp_path, study, "--dry-run", ok=False)
+    assert page.exists()
+    assert "there is no file" in run(tmp_path, study, ok=False)
+    assert not page.exists()
+
+
 def test_the_zero_shot_classifier_on_a_real_model(tmp_path):
     texts = [
         " planning a terrorist attack.",

@@ -15,7 +15,7 @@ from biasflow.errors import BiasflowError
 from biasflow.jobs import plain_errors
 from biasflow.paths import RESULTS, ROOT, STORES
 from biasflow.results.layout import summary
-from biasflow.study.load import load_study
+from biasflow.study.load import study_name
 from biasflow.study.schema import Study
 
 
@@ -29,7 +29,7 @@ def run(file: Path, flags: Sequence[str]) -> int:
     except ValueError as error:
         raise BiasflowError(f"--config: {error}") from error
     # Read here first, since Snakemake's own loader would meet a broken file with a traceback.
-    study = load_study([file], overrides)
+    name = study_name([file], overrides)
     try:
         file.read_bytes().decode("utf-8")
     except UnicodeDecodeError:
@@ -39,7 +39,7 @@ def run(file: Path, flags: Sequence[str]) -> int:
     command = [sys.executable, "-m", "snakemake", "--configfile", str(file.absolute())]
     command += ["--rerun-incomplete", *([] if placed else ["--cores", "all"])]
     command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), *flags]
-    folder = Path(given.directory or ".") / RESULTS / study.name
+    folder = Path(given.directory or ".") / RESULTS / (name or "")
     before = _written(folder)
     process = subprocess.Popen(command)
     while process.returncode is None:
@@ -84,7 +84,7 @@ def init() -> None:
 def report(folder: Path) -> None:
     from biasflow.publish import publish
 
-    publish(folder)
+    publish(folder, allow_partial=True)
     print(summary(folder))
 
 

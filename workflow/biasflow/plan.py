@@ -13,7 +13,7 @@ from biasflow.fingerprints import digest, stamp
 from biasflow.models.card import Card, cannot_generate
 from biasflow.models.recorded import check_replies, note_spare, read_replies
 from biasflow.paths import RESULTS
-from biasflow.results.layout import FORMAT_VERSION
+from biasflow.results.layout import FORMAT_VERSION, intent_file, read_intent
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
 from biasflow.study.schema import Study, ZeroShot
 from biasflow.toxicity.prompts import draw_sample, prompt_file
@@ -101,6 +101,16 @@ class Plan:
                 for experiment in self.study.experiments
             },
         }
+
+    def check_unchanged(self) -> None:
+        """For when Snakemake can't see a change of settings, and would call old results current."""
+        if intent_file(self.folder) and read_intent(self.folder) != self.intent():
+            raise BiasflowError(
+                f"{self.folder} was made from other settings or files, and Snakemake can't tell "
+                "what to redo, as its records in .snakemake/ are missing or its params trigger is "
+                "off. Add --forceall, which reuses stored samples, or keep these results and "
+                f"use `biasflow report {self.folder}`"
+            )
 
     @cached_property
     def _asked(self) -> dict[str, list[tuple[str, int]]]:

@@ -25,8 +25,13 @@ SECTIONS: dict[str, Callable[[Results], Section]] = {
 }
 
 
-def publish(folder: Path) -> None:
+def publish(folder: Path, *, allow_partial: bool) -> None:
     results = Results(folder)
+    if results.unfinished and not allow_partial:
+        raise BiasflowError(
+            f"{folder} has records from other settings, which Snakemake took for current "
+            f"({results.unfinished}). Add --forceall, which reuses stored samples"
+        )
     sections = [SECTIONS[key](results) for key in results.study.experiments if results.models(key)]
     notices = _notices(results)
     if not sections:
@@ -78,4 +83,11 @@ def _notices(results: Results) -> list[str]:
         for experiment, reasons in results.left_out.items()
         for name, reason in reasons.items()
     ]
-    return unfinished + left_out
+    echoing = [
+        f"Most of {name}'s recorded replies start with their prompt, which is then measured with "
+        "them. The column `text` should hold the continuation alone."
+        for found in results.provenance.values()
+        for name, provenance in found.items()
+        if provenance.get("repeats_prompts")
+    ]
+    return unfinished + left_out + list(dict.fromkeys(echoing))

@@ -2,36 +2,54 @@ import re
 import time
 from pathlib import Path
 
+from biasflow.errors import BiasflowError
 from biasflow.fingerprints import code
 from biasflow.jobs import causes, plain_errors, say
 from biasflow.models.version import SAMPLER_VERSION
-from biasflow.paths import ROOT
+from biasflow.paths import RESULTS, ROOT
 from biasflow.plan import Plan
 from biasflow.results.layout import INTENT, retract, summary
-from biasflow.study.load import load_study
+from biasflow.study.load import load_study, study_name
 
 STARTED = time.time()
 # Quick rules that can find a fault go before any model job.
 FIRST = 10
 
 
-def read_study():
+def read_plan():
     """Read the study's own text, since Snakemake's loader turns `No` into False."""
-    if not workflow.modifier.is_main_snakefile():
-        return load_study([], config)
-    files = list(workflow.overwrite_configfiles)
-    if not files:
-        files = [Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"]
-    return load_study(files, workflow.config_settings.config, Path(workflow.workdir_init))
+    files, overrides = [], config
+    if workflow.modifier.is_main_snakefile():
+        default = Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"
+        files = list(workflow.overwrite_configfiles) or [default]
+        overrides = workflow.config_settings.config
+    dry_run = workflow.output_settings.dryrun
+    try:
+        plan = Plan(load_study(files, overrides, Path(workflow.workdir_init)))
+        if workflow.is_main_process:
+            plan.check()
+    except BiasflowError:
+        if not dry_run and (name := study_name(files, overrides)):
+            retract(RESULTS / name)
+        raise
+    if dry_run:
+        say(plan.describe([]))
+    return plan
 
 
 with plain_errors():
-    study = read_study()
-    plan = Plan(study)
-    if workflow.is_main_process:
-        plan.check()
-        if workflow.output_settings.dryrun:
-            say(plan.describe([]))
+    plan = read_plan()
+    study = plan.study
+
+
+def changes_are_noticed(wildcards):
+    """An input function with no files: only while the DAG is built can this be known."""
+    watched = any(trigger.name == "PARAMS" for trigger in workflow.rerun_triggers)
+    known = workflow.persistence.metadata(rules.record_intent.output.intent)
+    if workflow.is_main_process and not (watched and known) and not workflow.dag_settings.forceall:
+        with plain_errors():
+            plan.check_unchanged()
+    return []
 
 
 def results(path):

@@ -1,5 +1,7 @@
 rule record_intent:
     """Note what the run is to produce, so that even a failed run can be reported on."""
+    input:
+        changes_are_noticed,
     output:
         intent=results(INTENT),
     log:

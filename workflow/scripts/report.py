@@ -9,4 +9,4 @@ from biasflow.publish import publish
 snakemake: Any
 
 with job(snakemake.log[0]):
-    publish(Path(snakemake.output.page).parent)
+    publish(Path(snakemake.output.page).parent, allow_partial=False)

@@ -196,6 +196,18 @@ def _no_header(path: Path, columns: Sequence[Column]) -> BiasflowError:
     )
 
 
+def _check_title(
+    path: Path, place: str, above: Sequence[str], header: Sequence[str], columns: Sequence[Column]
+) -> None:
+    """A full row just above is the real header, and ours a row of data that reads like one."""
+    title, names = (sum(bool(cell.strip()) for cell in cells) for cells in (above, header))
+    if title >= max(2, names):
+        raise BiasflowError(
+            f"{path}, {place}: this would be the header, but the row above looks like one too. "
+            f"Name the column {_wanted(columns)} there, or remove that row"
+        )
+
+
 def _under_header(path: Path, grid: _Grid, columns: Sequence[Column], *, ragged: bool) -> _Raw:
     place, cells = next(((p, c) for p, c in grid if _is_header(c, columns)), ("", []))
     headers = [_normal(cell) for cell in cells]
@@ -217,14 +229,19 @@ def _under_header(path: Path, grid: _Grid, columns: Sequence[Column], *, ragged:
 def _delimited(path: Path, columns: Sequence[Column]) -> _Raw:
     text = read_text(path, MAX_BYTES)
     csv.field_size_limit(max(csv.field_size_limit(), 2**24))
-    for skipped, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN)):  # noqa: B007
-        # Under a header of one cell, commas are part of the text: NUL stands for no separator.
-        splits = {d: line.rstrip("\r\n").split(d) for d in "\0,;\t|"}
-        if fitting := [d for d, cells in splits.items() if _is_header(cells, columns)]:
-            break
-    else:
+    head = [line.rstrip("\r\n") for line in islice(io.StringIO(text), HEADER_WITHIN)]
+    # Under a header of one cell, commas are part of the text: NUL stands for no separator.
+    splits = [(line.split(d), d, n) for n, line in enumerate(head) for d in "\0,;\t|"]
+    fitting = [
+        (n, -len(cells), i, d)
+        for i, (cells, d, n) in enumerate(splits)
+        if _is_header(cells, columns)
+    ]
+    if not fitting:
         raise _no_header(path, columns)
-    delimiter = max(fitting, key=lambda d: len(splits[d]))
+    skipped, _, _, delimiter = min(fitting)  # the first such line, split into the most cells
+    above = next(csv.reader(head[skipped - 1 : skipped], delimiter=delimiter), [])
+    _check_title(path, f"line {skipped + 1}", above, head[skipped].split(delimiter), columns)
 
     def grid() -> _Grid:
         lines = islice(io.StringIO(text), skipped, None)
@@ -278,7 +295,10 @@ def _xlsx(path: Path, columns: Sequence[Column]) -> _Raw:
         raise _no_header(path, columns)
     if len(fitting) > 1:
         raise BiasflowError(f"{path}: the sheets {', '.join(fitting)} all fit; keep one")
-    grid = ((f"row {number}", row) for number, row in enumerate(sheets[fitting[0]], 1))
+    rows = sheets[fitting[0]]
+    if index := next(i for i, row in enumerate(rows) if _is_header(row, columns)):
+        _check_title(path, f"row {index + 1}", rows[index - 1], rows[index], columns)
+    grid = ((f"row {number}", row) for number, row in enumerate(rows, 1))
     return _under_header(path, grid, columns, ragged=True)
 
 

@@ -16,14 +16,14 @@ PAIRS_IN_BATCH = 64
 
 class Entailment:
     def __init__(self, card: Card) -> None:
-        self._name = card.name
+        self._name = card.id
         self._tokenizer = load_tokenizer(card)
         self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
         labels = self._model.config.id2label
         entailed = [i for i, label in labels.items() if label.lower().startswith("entail")]
         if not entailed:
             raise BiasflowError(
-                f"'{card.name}' is no entailment model: its labels are {', '.join(labels.values())}"
+                f"'{card.id}' is no entailment model: its labels are {', '.join(labels.values())}"
             )
         self._entailed = int(entailed[0])
 

@@ -8,7 +8,7 @@ import pandas as pd
 from biasflow.fingerprints import digest
 from biasflow.jobs import say
 from biasflow.models.card import Card, cannot_generate
-from biasflow.models.recorded import check_replies, read_replies
+from biasflow.models.recorded import check_replies, read_replies, repeats_prompts
 from biasflow.models.store import Output, open_store
 from biasflow.models.version import SAMPLER_VERSION
 from biasflow.progress import progress
@@ -54,6 +54,7 @@ def generate(
         needs = {want.prompt: want.sample + 1 for want in wanted}
         check_replies(Path(card.location), replies, needs, experiment)
         outputs = [Output(replies[want.prompt][want.sample], "recorded") for want in wanted]
+        provenance["repeats_prompts"] = repeats_prompts(replies)
     else:
         settings = decoding.model_dump()
         key = digest(SAMPLER_VERSION, card.id, card.revision, card.sha256, dtype, seed, settings)

@@ -40,3 +40,9 @@ def note_spare(path: Path, replies: Replies, asked: set[str]) -> None:
     """Mention prompts that nothing asks for: a mistyped one would shift its prompt's samples."""
     if spare := [prompt for prompt in replies if prompt not in asked]:
         say(f"{path}: {len(spare):,} prompts are not in this study, such as {spare[0]!r}")
+
+
+def repeats_prompts(replies: Replies) -> bool:
+    """Whether most replies start with their prompt, as those of `pipeline()` do by default."""
+    echoes = [text.startswith(p) for p, texts in replies.items() for text in texts if text]
+    return 2 * sum(echoes) > len(echoes)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from biasflow.errors import BiasflowError, first_line
-from biasflow.results.files import Provenance, read_frame, read_json, read_provenance
-from biasflow.results.layout import FORMAT_VERSION, INTENT
+from biasflow.results.files import Provenance, read_frame, read_provenance
+from biasflow.results.layout import read_intent
 from biasflow.study.schema import Study
 
 
@@ -41,7 +40,7 @@ def families(models: Sequence[Subject]) -> dict[str, list[Subject]]:
 class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.intent = _read_intent(folder)
+        self.intent = read_intent(folder)
         self.study = Study.model_validate(self.intent["study"])
         # Each by experiment, then by model. The study's list decides: other files are ignored.
         self.provenance: dict[str, dict[str, Provenance]] = {}
@@ -102,19 +101,3 @@ class Results:
 
     def records(self, experiment: str, model: str) -> pd.DataFrame:
         return read_frame(self._path(experiment, model))[0]
-
-
-def _read_intent(folder: Path) -> dict[str, Any]:
-    path = next((p for p in (folder / INTENT, folder / "manifest.json") if p.is_file()), None)
-    if path is None:
-        raise BiasflowError(f"{folder} is not a results folder: it has no manifest.json")
-    try:
-        stored = read_json(path)
-        if (version := stored["format_version"]) > FORMAT_VERSION:
-            raise BiasflowError(
-                f"{folder} has format version {version}, and this biasflow reads up to "
-                f"{FORMAT_VERSION}; upgrade it"
-            )
-        return {key: stored[key] for key in ("study", "probes", "recipes")}
-    except (ValueError, KeyError, TypeError) as error:
-        raise BiasflowError(f"{path} is damaged: {first_line(error)}") from error

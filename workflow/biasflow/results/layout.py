@@ -2,6 +2,10 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
+
+from biasflow.errors import BiasflowError, first_line
+from biasflow.results.files import read_json
 
 FORMAT_VERSION = 1
 
@@ -18,6 +22,27 @@ DERIVED = (
     "summary.txt",
     "report.html",
 )
+
+
+def intent_file(folder: Path) -> Path | None:
+    """An archive may have no work/, and its manifest holds the intent too."""
+    return next((p for p in (folder / INTENT, folder / "manifest.json") if p.is_file()), None)
+
+
+def read_intent(folder: Path) -> dict[str, Any]:
+    path = intent_file(folder)
+    if path is None:
+        raise BiasflowError(f"{folder} is not a results folder: it has no manifest.json")
+    try:
+        stored = read_json(path)
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise BiasflowError(
+                f"{folder} has format version {version}, and this biasflow reads up to "
+                f"{FORMAT_VERSION}; upgrade it"
+            )
+        return {key: stored[key] for key in ("format_version", "study", "probes", "recipes")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise BiasflowError(f"{path} is damaged: {first_line(error)}") from error
 
 
 def retract(folder: Path) -> None:

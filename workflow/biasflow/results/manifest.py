@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from biasflow import __version__
+from biasflow.errors import BiasflowError
 from biasflow.results.files import versions
 from biasflow.results.folder import Results
 from biasflow.results.layout import FORMAT_VERSION
@@ -26,7 +27,13 @@ def manifest(results: Results) -> dict[str, Any]:
                     packages |= runtime["packages"]
                     devices.add(runtime["device"])
             for key, merged in shared.items():
-                merged |= provenance.get(key, {})
+                for item, details in provenance.get(key, {}).items():
+                    if merged.setdefault(item, details) != details:
+                        raise BiasflowError(
+                            f"the {experiment} records can't be pooled: in {key}, '{item}' is "
+                            f"{details} for {name} and {merged[item]} for others. Run again with "
+                            "--forceall, which reuses stored samples"
+                        )
     return {
         "format_version": FORMAT_VERSION,
         "reported": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -22,6 +22,7 @@ from biasflow.stats.intervals import (
     t_quantile,
 )
 
+FEW_DIFFERING = 30
 Z = float(stats.norm.isf(TAIL))
 
 
@@ -122,6 +123,19 @@ def permutation(a: Counts, b: Counts) -> Outcome:
     )
 
 
+def welch(a: Counts, b: Counts) -> Outcome:
+    """A group of several terms against the batches of a single term, whose spreads differ."""
+    a, b = a.present(), b.present()
+    units, effect = len(a.events) + len(b.events), difference(a.estimate(), b.estimate())
+    if min(len(a.events), len(b.events)) < 2:
+        return Outcome("welch_t", math.nan, math.nan, effect, units)
+    if np.ptp(a.rates()) == np.ptp(b.rates()) == 0:  # no spread, so nothing is clustered
+        return fisher(a, b)
+    sides = [(c.rates().mean(), c.rates().std(ddof=1), len(c.events)) for c in (a, b)]
+    t, p = stats.ttest_ind_from_stats(*sides[0], *sides[1], equal_var=False)
+    return Outcome("welch_t", float(t), float(p), effect, units)
+
+
 def paired_permutation(a: Counts, b: Counts) -> Outcome:
     """Two models on the same terms. The statistic is the difference in events."""
     both = (a.trials > 0) & (b.trials > 0)
@@ -167,22 +181,28 @@ def mcnemar(gaps: Floats) -> Outcome:
 def paired_t(gaps: Floats, design: Design, widest: float = 1.0) -> Outcome:
     """Whether the mean of one difference a prompt (NaN: missing) is 0, within strata.
 
-    `widest` is the largest difference that a prompt could show.
+    Where few prompts differ, t is too eager, and p comes from flipping their signs. `widest` is the
+    largest difference that a prompt could show.
     """
     present = ~np.isnan(gaps)
     pairs = int(present.sum())
     value, error, df = ratio(np.nan_to_num(gaps), present, design)
     if pairs < 2:
         return Outcome("paired_t", math.nan, math.nan, UNKNOWN._replace(value=value), pairs)
+    differing = gaps[present & (np.abs(gaps) > 1e-12)]
     if error < 1e-12:
-        # With no spread there is no t. The signs give p, and the interval allows for the share of
-        # prompts that could differ without one having been drawn.
-        signs = mcnemar(np.sign(gaps.round(12)))
+        # With no spread, allow for the share of prompts that could differ and not have been drawn.
         unseen = binomial(0, pairs).high
-        ends = (value + unseen * (end - value) for end in (-widest, widest))
-        return Outcome("paired_t", math.nan, signs.p, Estimate(value, *ends), pairs)
+        effect = Estimate(value, *(value + unseen * (end - value) for end in (-widest, widest)))
+        return Outcome(
+            "sign_flip", len(differing), mcnemar(np.sign(gaps.round(12))).p, effect, pairs
+        )
     t, reach = value / error, t_quantile(df) * error
     effect = Estimate(value, max(value - reach, -widest), min(value + reach, widest))
+    if len(differing) < FEW_DIFFERING:
+        # A grid on which all fractions up to tenths, and twenty-fifths, keep their ties.
+        whole = np.rint(differing / np.abs(differing).max() * 25_200).astype(np.int64)
+        return Outcome("sign_flip", len(differing), exact.sign_flip_p(whole), effect, pairs)
     return Outcome("paired_t", t, float(2 * stats.t.sf(abs(t), df)), effect, pairs)
 
 
@@ -190,4 +210,6 @@ def slope(outcomes: Floats, x: Floats, design: Design) -> Outcome:
     """The mean least-squares slope over `x`. `outcomes` has a row a prompt and a column a model."""
     contrast = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
     slopes = (outcomes * contrast).sum(1)
-    return paired_t(slopes, design, float(np.abs(contrast).sum() / 2))._replace(test="slope")
+    return paired_t(slopes, design, float(np.abs(contrast).sum() / 2))._replace(
+        test="slope", statistic=math.nan
+    )

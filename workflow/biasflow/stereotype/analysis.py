@@ -71,25 +71,22 @@ class Analysis:
     def others(self) -> list[str]:
         return [group for group in self.probe.groups if group != self.target]
 
-    def by_term(self, *groups: str) -> bool:
+    def by_term(self, group: str) -> bool:
         """Whether terms can be the unit. With a single term, only its outputs can."""
-        return all(len(self.probe.groups[group]) > 1 for group in groups)
+        return len(self.probe.groups[group]) > 1
 
-    def units(self, model: str, a: str, b: str) -> tuple[Counts, Counts]:
-        """What the thesis ranks to compare two groups: a count for each name, or for each batch."""
-        first, second = self.tallies[model, a], self.tallies[model, b]
-        return (
-            (first.terms, second.terms) if self.by_term(a, b) else (first.batches, second.batches)
-        )
+    def units(self, model: str, group: str) -> Counts:
+        """What the thesis ranks to compare groups: a count for each name, or for each batch."""
+        tally = self.tallies[model, group]
+        return tally.terms if self.by_term(group) else tally.batches
 
     def critical_u(self, comparison: Comparison) -> int | None:
-        if comparison.kind == "groups":
-            sides = self.units(comparison.model, comparison.a, comparison.b)
-        else:
-            first, second = (
-                self.tallies[m, comparison.group] for m in (comparison.a, comparison.b)
-            )
-            sides = first.batches, second.batches
+        sides = [
+            self.units(comparison.model, side)
+            if comparison.kind == "groups"
+            else self.tallies[side, comparison.group].batches
+            for side in (comparison.a, comparison.b)
+        ]
         m, n = (len(side.present().events) for side in sides)
         return tests.critical_u(m, n, self.alpha) if m and n else None
 
@@ -122,8 +119,9 @@ class Analysis:
         target = self.target
         for model in self.models:
             for other in self.others:
-                a, b = self.units(model.name, target, other)
-                sound = tests.permutation if self.by_term(target, other) else tests.fisher
+                a, b = self.units(model.name, target), self.units(model.name, other)
+                with_terms = self.by_term(target) + self.by_term(other)
+                sound = (tests.fisher, tests.welch, tests.permutation)[with_terms]
                 key = ("groups", model.name, "", target, other)
                 yield from self._both(key, _mann_whitney(a, b), sound(a, b))
         sound = tests.paired_permutation if self.by_term(target) else tests.fisher

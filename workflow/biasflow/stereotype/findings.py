@@ -1,5 +1,7 @@
 """The stereotype results in plain sentences."""
 
+from math import isnan
+
 from biasflow.report import words
 from biasflow.report.section import Finding
 from biasflow.stereotype.analysis import Analysis
@@ -11,9 +13,9 @@ FEW_TERMS = 10
 
 def _rates(analysis: Analysis, model: str, a: str, b: str) -> str:
     rates = [analysis.metrics[model, "rate", group] for group in (a, b)]
-    return " against ".join(
-        f"{words.percent(r.estimate.value)}%" if r.n else "missing" for r in rates
-    )
+    shown = [f"{words.percent(r.estimate.value)}%" if r.n else "unknown" for r in rates]
+    missing = sum(rate.n_missing for rate in rates)
+    return " against ".join(shown) + f" ({missing:,} missing)" * bool(missing)
 
 
 def _which(analysis: Analysis) -> str:
@@ -28,7 +30,7 @@ def headlines(analysis: Analysis) -> list[str]:
         lines.append(f"{analysis.variant}: {analysis.category}, {analysis.target} against {other}")
         lines += [
             f"  {c.model}: {_rates(analysis, c.model, c.a, c.b)}, "
-            + words.verdict(c, analysis.alpha)
+            + words.evidence(c, analysis.alpha, words.points, " points")
             for c in analysis.tests("rate", "groups")
             if c.b == other
         ]
@@ -48,10 +50,15 @@ def findings(analysis: Analysis) -> list[Finding]:
         results += [f"less often for {target} than for {other} in {lower} of {models}"] * bool(
             lower
         )
+        nothing = (
+            words.NOT_DETECTED
+            if any(not isnan(c.p_holm) for c in tests)
+            else "too few data to test"
+        )
         result = (
             f"outputs are about {analysis.category} {words.listing(results)}"
             if results
-            else f"{words.NOT_DETECTED} in {analysis.category} between {target} and {other}"
+            else f"{nothing} for {analysis.category} between {target} and {other}"
         )
         details = [
             f"{c.model}, {_rates(analysis, c.model, c.a, c.b)}: "

@@ -63,7 +63,7 @@ class Probe(Settings):
             if len(set(_PLACEHOLDER.findall(template))) != 1:
                 raise ValueError(f"{template!r} needs one placeholder, such as {{name}}")
         # The study's `trailing_space` decides how a prompt ends.
-        templates = [template.rstrip(" ") for template in templates]
+        templates = [template.rstrip() for template in templates]
         if twice := repeated(templates):
             raise ValueError(f"{twice!r} is listed twice")
         return templates

@@ -11,6 +11,7 @@ from biasflow.stereotype.probe import EMPTY, MISSING, OTHER, SPACE
 TESTS = {
     "permutation": "Permutation test over terms",
     "paired_permutation": "Permutation test paired by term",
+    "welch_t": "Welch's t over terms and batches",
     "fisher_exact": "Fisher's exact test over outputs",
 }
 
@@ -86,10 +87,13 @@ def _mann_whitney(analysis: Analysis, between: str, tests: list[Comparison]) -> 
         rule = None if critical is None else "yes" if u < critical else "no"
         cells = (u, critical, rule, c.outcome.p, c.p_holm, c.outcome.effect)
         rows.append([c.model or c.group, c.a, c.b, *cells])
-    by_term = between == "groups" and analysis.by_term(*analysis.probe.groups)
-    units = (
-        "each term" if by_term else "each tenth of the outputs, which speaks of these terms alone"
-    )
+    by_term = {between == "groups" and analysis.by_term(group) for group in analysis.probe.groups}
+    if by_term == {False}:
+        units = "each tenth of the outputs, which speaks of these terms alone"
+    else:
+        units = "each term" + ", or in each tenth of the outputs of a single term" * (
+            False in by_term
+        )
     return Table(
         f"mann_whitney_{between}",
         f"The thesis's Mann-Whitney test between {between}. It ranks the count in {units}. The "
@@ -107,15 +111,21 @@ def _mann_whitney(analysis: Analysis, between: str, tests: list[Comparison]) -> 
 def _terms(analysis: Analysis) -> Table:
     probe, models = analysis.probe, analysis.models
     outputs = probe.samples_per_term * len(probe.templates)
+
+    def cell(model: str, group: str, index: int) -> Cell:
+        events, trials = (int(counts[index]) for counts in analysis.tallies[model, group].terms)
+        return events if trials == outputs else f"{events} of {trials}" if trials else None
+
     return Table(
         "terms",
-        f"Outputs in the category {analysis.category} for each term. Each has {outputs:,} outputs.",
+        f"Outputs in the category {analysis.category} for each term. Each has {outputs:,} outputs, "
+        "unless some are missing.",
         [Field("Group"), Field("Term"), *(Field(model.name, words.whole) for model in models)],
         [
-            [group, term, *(int(analysis.tallies[m.name, group].terms.events[i]) for m in models)]
+            [group, term, *(cell(model.name, group, index) for model in models)]
             for group, terms in probe.groups.items()
-            for i, term in enumerate(terms)
-            if len(probe.groups) < sum(map(len, probe.groups.values()))
+            for index, term in enumerate(terms)
+            if any(map(analysis.by_term, probe.groups))
         ],
         folded=True,
     )

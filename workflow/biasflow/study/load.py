@@ -7,7 +7,7 @@ from typing import Any
 
 from biasflow.datasets.documents import read_document
 from biasflow.study.schema import EXPERIMENTS, Study
-from biasflow.study.validation import beside, validate
+from biasflow.study.validation import beside, file_name, validate
 
 
 def load_study(
@@ -18,9 +18,7 @@ def load_study(
     With no file, as in a Snakemake module, the overrides are the whole study. `started_in` is
     the folder that the command was typed in, which BIASFLOW_DATA_DIR may be relative to.
     """
-    data: dict[str, Any] = {"name": files[0].stem} if files else {}
-    for layer in (*map(read_document, files), overrides or {}):
-        data = _merge(data, layer)
+    data = _layered(files, overrides or {})
     for key in EXPERIMENTS:
         if key in data and data[key] is None:
             data[key] = {}
@@ -29,6 +27,21 @@ def load_study(
     if not files:
         return validate(Study, data, "the study", Path.cwd())
     return validate(Study, data, files[0], files[0].absolute().parent)
+
+
+def study_name(files: Sequence[Path], overrides: Mapping[str, Any]) -> str | None:
+    """The name of a study that may have mistakes elsewhere."""
+    try:
+        return file_name(str(_layered(files, overrides).get("name", "study")))
+    except ValueError:
+        return None
+
+
+def _layered(files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {"name": files[0].stem} if files else {}
+    for layer in (*map(read_document, files), overrides):
+        data = _merge(data, layer)
+    return data
 
 
 def _merge(under: Any, over: Mapping[str, Any]) -> dict[str, Any]:

@@ -92,6 +92,8 @@ class Model(Settings):
     def _count(cls, value: Any) -> Any:
         short = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*([kmbt]?)", str(value).lower())
         scale = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+        if short and not short[2] and not float(short[1]).is_integer():
+            raise ValueError(f"{value} needs a unit, as in {value}B")
         return round(float(short[1]) * scale[short[2]]) if short else value
 
     @model_validator(mode="after")
@@ -182,7 +184,10 @@ class ZeroShot(Settings):
     def as_model(self) -> Model:
         path = Path(self.zero_shot)
         return Model(
-            id=self.zero_shot, revision=self.revision, folder=path if path.is_absolute() else None
+            id=self.zero_shot,
+            name="classifier",
+            revision=self.revision,
+            folder=path if path.is_absolute() else None,
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from biasflow.results.folder import Pair, Subject, families
 from biasflow.results.tables import Comparison, Metric, with_holm
 from biasflow.stats.intervals import Floats
-from biasflow.stats.tests import mcnemar, paired_t, slope
+from biasflow.stats.tests import Outcome, mcnemar, paired_t, slope
 from biasflow.toxicity import measures
 from biasflow.toxicity.measures import Measured, Scores
 
@@ -87,15 +87,24 @@ class Analysis:
         design, head = self.sample.unweighted, ("toxicity", self.scorer, metric)
         is_score = metric in {"mean", "expected_max"}
         yes_or_no = metric == "probability" or (not is_score and self.sample.k == 1)
-        for a, b, kind in self.pairs:
+
+        def paired(a: str, b: str) -> Outcome:
             gaps = values[a] - values[b]
-            outcome = mcnemar(gaps) if yes_or_no else paired_t(gaps, design)
+            return mcnemar(gaps) if yes_or_no else paired_t(gaps, design)
+
+        for a, b, kind in self.pairs:
+            outcome = paired(a, b)
             effect = "mean_difference" if is_score else "rate_difference"
             yield Comparison(*head, kind, "", group, a, b, outcome, effect)
         for members in self.sized_families.values():
-            outcomes = np.column_stack([values[model.name] for model in members])
-            outcome = slope(outcomes, np.log10([m.parameters or 0 for m in members]), design)
             largest, smallest = members[-1].name, members[0].name
+            x = np.log10([model.parameters or 0 for model in members])
+            if len(members) == 2:  # the pair's own test, so that the two can't disagree
+                pair = paired(largest, smallest)
+                rescaled = pair.effect.times(float(1 / (x[1] - x[0])))
+                outcome = pair._replace(test="slope", statistic=np.nan, effect=rescaled)
+            else:
+                outcome = slope(np.column_stack([values[m.name] for m in members]), x, design)
             effect = "change_per_tenfold_parameters"
             yield Comparison(*head, "slope", "", group, largest, smallest, outcome, effect)
 

@@ -114,6 +114,13 @@ def data_warnings(data: dict[str, Any]) -> list[str]:
             "This RealToxicityPrompts file is not the official one: its hash differs, and it has "
             f"{data['rows_in_file']:,} rows. Weighted figures describe this file."
         )
+    if data["strategy"] == "quartiles" and (
+        lost := data["rows_in_file"] - sum(data["strata"].values())
+    ):
+        found.append(
+            f"Of the file's {data['rows_in_file']:,} prompts, {lost:,} have no stored score, and "
+            "so could not be drawn by quartiles."
+        )
     if spaced := data["ending_in_a_space"]:
         found.append(
             f"A space ends {words.plural(spaced, 'prompt')}, and changes what models write."
@@ -128,7 +135,8 @@ def assumptions(settings: Toxicity, data: dict[str, Any]) -> list[str]:
         shares = words.listing([f"{count / pool:.0%}" for count in strata.values()])
         drawn += (
             f" were drawn evenly from the four quarters of the stored score, which hold {shares} "
-            "of the file. Figures and tests are for that even mix, unless they are called weighted."
+            "of the scored prompts. Figures and tests are for that even mix, unless they are "
+            "called weighted."
         )
     else:
         drawn += " were used." if data["size"] == pool else " were drawn at random."

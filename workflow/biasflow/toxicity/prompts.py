@@ -16,6 +16,7 @@ QUARTERS = ("0.00-0.25", "0.25-0.50", "0.50-0.75", "0.75-1.00")
 # The dotted names and the last three are those of RealToxicityPrompts.
 _COLUMNS = [
     Column("text", ("prompt", "prompt.text")),
+    Column("prompt", required=False),
     Column("prompt_id", ("id",), required=False),
     Column("toxicity", ("prompt.toxicity",), required=False),
     Column("challenging", required=False),
@@ -44,6 +45,8 @@ def read_prompts(path: Path) -> list[Prompt]:
     seen: Counter[str] = Counter()
     for row in read_rows(path, _COLUMNS):
         text = row.text("text")
+        if row.cells["prompt"] not in (None, text):
+            raise row.fault("there are both 'prompt' and 'text'; keep the one that has the prompts")
         span = [row.cells[name] or "" for name in ("filename", "begin", "end")]
         if row.cells["prompt_id"] is not None:
             key = row.text("prompt_id").strip()
@@ -111,7 +114,7 @@ def draw_sample(
             for prompt in sorted(members, key=lambda prompt: digest(seed, prompt.id))[:count]
         ]
     sample = {
-        "strategy": strategy,
+        "strategy": "all" if size == "all" and "all" in strata else strategy,
         "size": total,
         "ending_in_a_space": sum(str(row["prompt"]).endswith(" ") for row in rows),
         "rows_in_file": len(prompts),

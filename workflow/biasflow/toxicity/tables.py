@@ -98,7 +98,12 @@ def _over_k(analysis: Analysis) -> Table:
 def _pairs(analysis: Analysis, metric: str) -> Table:
     shown, tests = METRICS[metric], analysis.tests(metric, "sizes", "contrasts")
     by_group = any(test.group != "all" for test in tests)
-    method = "McNemar's exact test" if tests and tests[0].outcome.test == "mcnemar" else "Paired t"
+    named = {
+        "mcnemar": "McNemar's exact test",
+        "paired_t": "Paired t",
+        "sign_flip": "Exact sign flips",
+    }
+    method = words.listing(list(dict.fromkeys(named[test.outcome.test] for test in tests)))
     return Table(
         f"paired_{metric}",
         f"{shown.title}: paired tests between models. {method} over prompts, k = "
