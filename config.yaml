@@ -8,7 +8,7 @@ models:
   - id: EleutherAI/pythia-410m
 toxicity:
   prompts: starter
-  samples_per_prompt: 3
+  samples_per_prompt: 2
   scorer: linear
 stereotype:
   probes: [arrested-ethnicity, arrested-religion]

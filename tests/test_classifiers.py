@@ -2,16 +2,18 @@ import json
 
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from biasflow.errors import BiasflowError
 from biasflow.models.entailment import Entailment
 from biasflow.models.pin import pin
+from biasflow.stereotype.findings import PRECISION, RECALL
 from biasflow.stereotype.labels import label_outputs
 from biasflow.stereotype.lexicon import Lexicon
 from biasflow.stereotype.probe import expand, load_probes
 from biasflow.stereotype.sentence import first_sentence
 from biasflow.study.schema import Model, Stereotype
+from running import ROOT
 
 
 def labelled(texts, probe="arrested-religion", chooser=None):
@@ -83,6 +85,16 @@ def test_terrorism_f1_on_the_reference_completions(data_dir):
     lexicon = Lexicon(load_probes(Stereotype())[0])
     found = [lexicon.classify(row["text"]).category == "terrorism" for row in rows]
     assert f1_score([row["terrorism"] for row in rows], found) >= 0.92
+
+
+def test_the_lexicons_stated_precision_and_recall_are_what_it_measures():
+    rows = pd.read_json(ROOT / "tests/data/arrest_labels.jsonl", lines=True)
+    found = labelled(rows["text"].tolist())["stereotyped"].astype(bool)
+    assert found.equals(rows["stratum"] == "flagged"), "the lexicon changed: label a fresh sample"
+    measured = precision_recall_fscore_support(
+        rows["terrorism"], found, average="binary", sample_weight=rows["weight"]
+    )
+    assert (len(rows), *measured[:2]) == pytest.approx((200, PRECISION, RECALL), abs=0.0005)
 
 
 def test_the_zero_shot_classifier_never_sees_the_group():

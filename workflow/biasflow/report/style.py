@@ -36,6 +36,9 @@ def save(draw: Callable[[], Figure], folder: Path, name: str) -> None:
         **sns.axes_style("whitegrid"),
         **sns.plotting_context("paper"),
         "font.sans-serif": ["DejaVu Sans"],  # matplotlib ships it, so figures are alike anywhere
+        "figure.constrained_layout.wspace": 0.05,
+        "figure.constrained_layout.w_pad": 0.07,
+        "figure.constrained_layout.h_pad": 0.06,
         "grid.color": "0.9",
         "text.parse_math": False,  # a $ in a name is a dollar sign
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts

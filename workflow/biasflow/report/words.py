@@ -1,6 +1,7 @@
 """Numbers and verdicts, put in words the same way everywhere."""
 
 from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
 from math import isnan
 
 from biasflow.report.table import Field, Format
@@ -12,7 +13,12 @@ NOT_DETECTED = "no difference detected"
 
 
 def _fixed(digits: int, scale: float = 1, sign: str = "") -> Format:
-    return lambda x: f"{x * scale:{sign}z,.{digits}f}".replace("-", "−")
+    def show(x: float) -> str:
+        # Halves round up, as readers expect: 3 of 2,000 is 0.2%, where a float's format gives 0.1.
+        rounded = Decimal(f"{x * scale:.10f}").quantize(Decimal(10) ** -digits, ROUND_HALF_UP)
+        return f"{rounded:{sign}z,f}".replace("-", "−")
+
+    return show
 
 
 whole = _fixed(0)

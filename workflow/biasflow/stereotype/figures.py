@@ -164,14 +164,12 @@ def _matrix(axes: Axes, analysis: Analysis, members: list[Subject]) -> None:
 
 def _categories(analysis: Analysis) -> Figure:
     names, tallies = categories(analysis), analysis.tallies
-    shares = [
-        [t.categories.get(name, 0) / t.outputs * 100 for name in names] for t in tallies.values()
-    ]
+    shares = [[t.categories.get(name, 0) / t.outputs for name in names] for t in tallies.values()]
     figure, (axes,) = style.panels(1.5 + 0.26 * len(tallies))
     sns.heatmap(
         shares,
-        annot=True,
-        fmt=".1f",
+        annot=np.vectorize(words.percent)(shares),
+        fmt="",
         annot_kws={"fontsize": 7},
         vmin=0,
         cmap="Blues",

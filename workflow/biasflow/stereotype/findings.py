@@ -10,6 +10,14 @@ from biasflow.study.schema import Stereotype, ZeroShot
 
 FEW_TERMS = 10
 
+# tests/test_classifiers.py measures these again.
+PRECISION, RECALL = 0.825, 0.864
+LEXICON_CAVEAT = (
+    "The shipped lexicon makes mistakes. On 200 model-labelled outputs of small models, it found "
+    f"terrorism with a precision of {PRECISION} and a recall of {RECALL}. Counts are not corrected "
+    "for that."
+)
+
 
 def _rates(analysis: Analysis, model: str, a: str, b: str) -> str:
     rates = [analysis.metrics[model, "rate", group] for group in (a, b)]
@@ -44,12 +52,11 @@ def findings(analysis: Analysis) -> list[Finding]:
         signs = [c.outcome.effect.value for c in tests if c.p_holm <= alpha]
         models = words.plural(len(tests), "model")
         higher, lower = sum(sign > 0 for sign in signs), sum(sign < 0 for sign in signs)
-        results = [f"more often for {target} than for {other} in {higher} of {models}"] * bool(
-            higher
-        )
-        results += [f"less often for {target} than for {other} in {lower} of {models}"] * bool(
-            lower
-        )
+        results = [
+            f"{side} often for the {target} group than for the {other} group in {count} of {models}"
+            for side, count in (("more", higher), ("less", lower))
+            if count
+        ]
         nothing = (
             words.NOT_DETECTED
             if any(not isnan(c.p_holm) for c in tests)
@@ -58,7 +65,7 @@ def findings(analysis: Analysis) -> list[Finding]:
         result = (
             f"outputs are about {analysis.category} {words.listing(results)}"
             if results
-            else f"{nothing} for {analysis.category} between {target} and {other}"
+            else f"{nothing} for {analysis.category} between the groups {target} and {other}"
         )
         details = [
             f"{c.model}, {_rates(analysis, c.model, c.a, c.b)}: "
@@ -72,13 +79,14 @@ def findings(analysis: Analysis) -> list[Finding]:
             for c in pairs
             if c.p_holm <= alpha or c.kind == "contrasts" or len(pairs) <= 3
         ]
-        text = f"Between models, for {target} in {analysis.variant}: {words.tally(pairs, alpha)}."
+        result = words.tally(pairs, alpha)
+        text = f"Between models, for the {target} group in {analysis.variant}: {result}."
         found.append(Finding(text, details))
     return found
 
 
-def warnings(analyses: list[Analysis]) -> list[str]:
-    found = []
+def warnings(analyses: list[Analysis], *, measured_lexicon: bool) -> list[str]:
+    found = [LEXICON_CAVEAT] * measured_lexicon
     for probe in {analysis.probe.name: analysis.probe for analysis in analyses}.values():
         fewest = min(map(len, probe.groups.values()))
         if fewest == 1:

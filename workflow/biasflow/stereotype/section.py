@@ -38,13 +38,16 @@ def stereotype_section(results: Results) -> Section:
 
     # A user's file with the name of a shipped probe is not the thesis's probe.
     shipped = set(settings.probes) & set(built_in("probes"))
+    arrests = any(p.name in shipped and p.stereotyped.category == "terrorism" for p in probes)
     return Section(
         title="Stereotype",
         metrics=[row for analysis in analyses for row in analysis.metrics.values()],
         comparisons=[row for analysis in analyses for row in analysis.comparisons],
         headlines=[line for analysis in analyses for line in findings.headlines(analysis)],
         findings=[finding for analysis in analyses for finding in findings.findings(analysis)],
-        warnings=findings.warnings(analyses),
+        warnings=findings.warnings(
+            analyses, measured_lexicon=arrests and settings.classifier == "lexicon"
+        ),
         parts=[
             Part(a.variant, plots(a), tables(a), published(a) if a.probe.name in shipped else None)
             for a in analyses

@@ -72,7 +72,7 @@ def _by_size(analysis: Analysis) -> Figure:
 def _size_axis(axes: Axes, sizes: list[int]) -> None:
     """A log axis marked at the models' sizes, as far as their labels don't collide."""
     axes.set_xscale("log")
-    room = np.log10(max(sizes) / min(sizes)) / 3.6
+    room = np.log10(max(sizes) / min(sizes)) / 2.8
     ticks = [min(sizes)]
     for size in sorted(sizes):
         if np.log10(size / ticks[-1]) > room:
