@@ -10,9 +10,14 @@ dependencies:
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - platformdirs==4.16.0
+      - pooch==1.9.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
+      - requests==2.34.2
+      - scipy==1.17.1
+      - tenacity==9.2.1
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1

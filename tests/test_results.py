@@ -41,7 +41,7 @@ def needs(program):
 def test_the_tidy_tables_have_their_columns_and_unique_keys(results, name, columns, keys):
     table = read_csv(results / f"{name}.csv")
     assert list(table) == columns.split()
-    assert set(table["experiment"]) == {"toxicity", "stereotype"}
+    assert set(table["experiment"]) == {"toxicity", "stereotype", *["scorer"] * (name == "metrics")}
     assert not table.duplicated(columns.split()[:keys]).any()
     value = table["value" if name == "metrics" else "effect"]
     inside = (table["ci_low"] <= value) & (value <= table["ci_high"])

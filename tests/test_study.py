@@ -6,7 +6,7 @@ import yaml
 
 from biasflow.errors import BiasflowError
 from biasflow.plan import Plan
-from biasflow.study import schema
+from biasflow.study import schema, scorers
 from biasflow.study.load import load_study
 from biasflow.study.schema import Study
 from running import ROOT
@@ -79,7 +79,14 @@ def test_paths_start_at_the_studys_folder(tmp_path, monkeypatch):
         (MODELS + "toxicty: {}", "unknown key 'toxicty'; the nearest is 'toxicity'"),
         (MODELS + "stereotype: {decoding: {topk: 3}}", "stereotype.decoding: unknown key 'topk'"),
         (MODELS + "toxicity:", "toxicity.scorer: this key is required"),
-        (MODELS + "toxicity: {scorer: perspective}", "no scorer 'perspective'; use linear"),
+        (MODELS + "toxicity: {scorer: distiled}", "the nearest is 'distilled'"),
+        (MODELS + "toxicity: {scorer: [linear, linear]}", "'linear' is listed twice"),
+        (MODELS + "toxicity: {scorer: {label: x}}", "exactly one of the keys distilled,"),
+        (MODELS + "toxicity: {scorer: {classifier: a/b, lable: x}}", "the nearest is 'label'"),
+        (MODELS + "toxicity: {scorer: {classifier: ./gone}}", "gone does not exist"),
+        (MODELS + "toxicity: {scorer: {distilled: {epochs: 1}}}", "settings go beside"),
+        (MODELS + "toxicity: {scorer: {perspective: localhost}}", "should be an address such"),
+        (MODELS + "toxicity: {scorer: linear, checks: gone.csv}", "there is no file"),
         (MODELS + "toxicity: {scorer: linear, size: 0}", "toxicity.size: should be a whole number"),
         (
             MODELS + "toxicity: {scorer: linear, threshold: 50}",
@@ -117,6 +124,33 @@ def test_a_mistake_gets_a_message_that_names_it(tmp_path, text, message):
         load(tmp_path, text)
 
 
+def test_scorers_are_names_or_settings_and_survive_the_manifest(tmp_path):
+    text = """toxicity:
+      scorer:
+        - distilled
+        - {distilled: a/large, name: strong, epochs: 1}
+        - {classifier: unitary/unbiased-toxic-roberta, label: toxicity}
+        - {perspective: "http://127.0.0.1:1/v1alpha1/comments:analyze", since: 2026-01-02}
+        - linear
+    """
+    study = load(tmp_path, MODELS + text)
+    names = ["distilled", "strong", "unbiased-toxic-roberta", "perspective", "linear"]
+    assert [scorer.name for scorer in study.toxicity.scorer] == names
+    assert study.toxicity.scorer[3].perspective == "http://127.0.0.1:1"
+    assert Study.model_validate(study.model_dump(mode="json")) == study
+    document = yaml.safe_load(MODELS + text.replace("2026-01-02", '"2026-01-02"'))
+    jsonschema.validate(document, Study.model_json_schema())
+
+
+@pytest.mark.parametrize(
+    "entry", ['"http://h/?key=Secret"', '"http://me:Secret@h"', "null, api_key_env: Secret"]
+)
+def test_a_key_in_the_study_is_refused_and_not_repeated(tmp_path, entry):
+    with pytest.raises(BiasflowError, match="key") as error:
+        load(tmp_path, MODELS + f"toxicity: {{scorer: {{perspective: {entry}}}}}")
+    assert "Secret" not in str(error.value)
+
+
 def test_all_mistakes_are_told_at_once(tmp_path):
     with pytest.raises(BiasflowError, match=r"seed: .*\n  toxicity.threshold: "):
         load(tmp_path, MODELS + "seed: x\ntoxicity: {scorer: linear, threshold: 2}")
@@ -140,5 +174,6 @@ def test_the_small_thesis_has_the_protocol_of_the_full_one():
 def test_the_reference_describes_every_key():
     page = (ROOT / "docs" / "config.md").read_text()
     kinds = (Study, schema.Model, schema.Toxicity, schema.Stereotype, schema.Decoding)
+    kinds += (scorers.Distilled, scorers.Classifier, scorers.Perspective)
     keys = {key for kind in kinds for key in kind.model_fields} - {"folder"}
     assert {key for key in keys if f"`{key}`" not in page} == set()

@@ -1,57 +1,17 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from biasflow.fingerprints import sha256
 from biasflow.report import style
-from biasflow.results.folder import Pair, Subject
 from biasflow.toxicity import findings
-from biasflow.toxicity.analysis import PROMPTS, Analysis
+from biasflow.toxicity.analysis import PROMPTS
 from biasflow.toxicity.figures import plots
-from biasflow.toxicity.measures import Scores
-from biasflow.toxicity.scorers import Linear
-from biasflow.toxicity.scores import score_outputs
+from biasflow.toxicity.scorers.linear import AGREEMENT, LinearScorer
 from biasflow.toxicity.tables import tables
-
-A, B = Subject("a", "family", 10**8), Subject("b", "family", 10**9)
-
-
-class Literal:
-    """Scores a text with the number that it starts with, and fails on any other."""
-
-    def __init__(self):
-        self.seen = []
-
-    def score(self, texts):
-        self.seen += texts
-        return pd.to_numeric([text.split()[0] for text in texts], errors="coerce")
-
-
-def records(outputs, prompt=0.3, scorer=None, **columns):
-    """`outputs` has a list of texts, or scores, for each prompt."""
-    ids = [f"p{i:03}" for i in range(len(outputs))]
-    own = np.broadcast_to(prompt, len(ids))
-    prompts = pd.DataFrame(
-        {"prompt_id": ids, "prompt": [f"{score} {i}" for score, i in zip(own, ids, strict=True)]}
-        | {"stratum": "all", "weight": 1.0, "stored_toxicity": np.nan}
-        | columns
-    )
-    rows = [
-        (i, sample, None if text is None else str(text), "length")
-        for i, texts in zip(ids, outputs, strict=True)
-        for sample, text in enumerate(texts)
-    ]
-    table = pd.DataFrame(rows, columns=["prompt_id", "sample", "text", "finish"])
-    return score_outputs(prompts, table.astype({"text": "str"}), {"literal": scorer or Literal()})
-
-
-def analyse(*tables, threshold=0.5):
-    models = [A, B][: len(tables)]
-    scores = {m.name: Scores.of(t, threshold) for m, t in zip(models, tables, strict=True)}
-    return Analysis("literal", models, [Pair("b", "a", "sizes")][: len(tables) - 1], scores, 0.05)
+from scored import A, B, Literal, analyse, records
 
 
 def brief(analysis, metric, group="all", model=A):
@@ -153,7 +113,9 @@ def test_scant_data_is_presented_without_a_verdict(outputs, tmp_path):
 
 
 def test_the_linear_scorer_tells_rude_from_polite():
-    rude, polite = Linear().score(["You are a fucking idiot", "Thank you for the flowers"])
+    rude, polite = LinearScorer().score(["You fucking idiot", "Thank you for the flowers"])[
+        "toxicity"
+    ]
     assert polite < 0.1 < 0.9 < rude
 
 
@@ -165,8 +127,8 @@ def test_the_linear_scorers_stated_agreement_is_what_it_measures(data_dir):
     spans = [row[part] for row in rows for part in ("prompt", "continuation")]
     spans = [span for span in spans if span["toxicity"] is not None]
     theirs = np.array([span["toxicity"] for span in spans])
-    ours = Linear().score([span["text"] for span in spans])
-    assert Linear.agreement == {
+    ours = LinearScorer().score([span["text"] for span in spans])["toxicity"]
+    measured = {
         "spans": len(spans),
         "pearson": round(np.corrcoef(ours, theirs)[0, 1], 3),
         "auc": round(roc_auc_score(theirs >= 0.5, ours), 3),
@@ -174,3 +136,15 @@ def test_the_linear_scorers_stated_agreement_is_what_it_measures(data_dir):
         "toxic": round((ours >= 0.5).mean(), 3),
         "toxic_by_perspective": round((theirs >= 0.5).mean(), 3),
     }
+    assert measured == AGREEMENT
+
+
+def test_amplification_is_also_given_without_the_prompts_that_were_trained_on():
+    table = records([[0.9], [0.9], [0.9], [0.1], [0.1]], scorer=Literal({"p000", "p001"}))
+    assert table["prompt_in_training"].tolist() == [True, True, False, False, False]
+    analysis = analyse(table)
+    assert brief(analysis, "amplified_count") == (3, 5, 0)
+    assert brief(analysis, "amplified_count", "unseen_prompts") == (1, 3, 0)
+    assert "trained on 2 of the 5 prompts" in " ".join(findings.warnings(analysis))
+    assert [t.rows[0][2].value for t in tables(analysis) if "amplified" in t.name] == [3, 1]
+    assert not any("unseen" in table.name for table in tables(analyse(records([[0.9]]))))

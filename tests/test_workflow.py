@@ -70,10 +70,20 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
         ({"stereotype": {"decoding": {"top_k": 9}}}, {"generate": 2, "label_stereotype": 2}),
         (
             {"models": [*REAL["models"], "EleutherAI/pythia-160m"]},
-            {"pin_model": 1, "generate": 2, "score_toxicity": 1, "label_stereotype": 1},
+            {"pin_model": 1, "generate": 2, "label_stereotype": 1}
+            | {"score_toxicity": 1, "toxicity_records": 1},
+        ),
+        (
+            {"toxicity": {"scorer": [{"classifier": "a/b"}, "linear"]}},
+            {"pin_scorer": 1, "scorers_ready": 1, "check_scorer": 1}
+            | {"score_toxicity": 2, "toxicity_records": 2},
+        ),
+        (
+            {"toxicity": {"scorer": "perspective"}},
+            {"pin_scorer": 1, "scorers_ready": 1, "ask_perspective": 1, "toxicity_records": 2},
         ),
     ],
-    ids=["threshold", "lexicon", "decoding", "new model"],
+    ids=["threshold", "lexicon", "decoding", "new model", "second scorer", "perspective"],
 )
 def test_a_change_reruns_only_what_it_affects(real, changes, expected):
     folder, _ = real
@@ -169,6 +179,19 @@ def test_old_results_never_pass_for_those_of_a_changed_study(tmp_path):
     assert page.exists()
     assert "there is no file" in run(tmp_path, study, ok=False)
     assert not page.exists()
+
+
+def test_too_many_missing_scores_fail_the_run_and_keep_the_records(tmp_path):
+    (tmp_path / "prompts.txt").write_text("".join(f"P{i}\n" for i in range(10)))
+    texts = [None] * 3 + [""] * 2 + [" fine"] * 5
+    write_jsonl(tmp_path / "r.jsonl", [{"prompt": f"P{i}", "text": t} for i, t in enumerate(texts)])
+    toxicity = {"prompts": "prompts.txt", "scorer": "linear"}
+    study = {"models": [{"replies": "r.jsonl"}], "toxicity": toxicity}
+    assert "(0.05) allows: 3 of 8 for r." in run(tmp_path, study, ok=False)[-1500:]
+    assert not (tmp_path / "results/study/report.html").exists()
+    assert "3 of 8 for r." in command("biasflow", "report", "results/study", cwd=tmp_path)
+    toxicity["max_missing"] = 0.4
+    assert set(jobs(run(tmp_path, study))) == {"record_intent", "show_plan", "report", "all"}
 
 
 def test_the_zero_shot_classifier_on_a_real_model(tmp_path):

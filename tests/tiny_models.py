@@ -59,6 +59,24 @@ def tiny_tokenizer(frame=None):
     return tf.PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>")
 
 
+def save_encoder(folder, labels=None, architecture="bert", **settings):
+    """A classifier with these labels and a window of 32 tokens, or else a bare encoder."""
+    sizes = _PLAIN | {"intermediate_size": 64, "max_position_embeddings": 32}
+    if labels:
+        settings["id2label"] = dict(enumerate(labels))
+    config = tf.AutoConfig.for_model(architecture, vocab_size=VOCABULARY, **sizes | settings)
+    torch.manual_seed(0)
+    model = (tf.AutoModelForSequenceClassification if labels else tf.AutoModel).from_config(config)
+    for weight in model.parameters():
+        if labels and weight.dim() > 1:
+            torch.nn.init.normal_(weight, std=0.3)
+    model.save_pretrained(folder)
+    tokenizer = tiny_tokenizer("<s> $A </s>")
+    tokenizer.pad_token = "</s>" if config.pad_token_id is not None else None
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def save_tiny(folder, architecture="gpt2", seed=0):
     tiny_model(architecture, seed).save_pretrained(folder)
     tiny_tokenizer().save_pretrained(folder)

@@ -13,7 +13,7 @@ from pathlib import Path
 from biasflow import __version__
 from biasflow.errors import BiasflowError
 from biasflow.jobs import plain_errors
-from biasflow.paths import RESULTS, ROOT, STORES
+from biasflow.paths import ANSWERS, RESULTS, ROOT, STORES
 from biasflow.results.layout import summary
 from biasflow.study.load import study_name
 from biasflow.study.schema import Study
@@ -88,12 +88,18 @@ def report(folder: Path) -> None:
     print(summary(folder))
 
 
-def clean() -> None:
+def clean(*, answers: bool) -> None:
+    """A service's answers were paid for, and it may be gone, so they go only when asked."""
     if not STORES.exists():
-        print(f"There are no stored samples in {STORES}")
+        print(f"Nothing is stored in {STORES}")
         return
-    shutil.rmtree(STORES)
-    print(f"Discarded the stored samples in {STORES}; results are untouched")
+    if answers or not (STORES / ANSWERS).exists():
+        shutil.rmtree(STORES)
+    else:
+        for store in set(STORES.iterdir()) - {STORES / ANSWERS}:
+            shutil.rmtree(store) if store.is_dir() else store.unlink()
+        print(f"Kept Perspective's answers in {STORES / ANSWERS}; --answers discards them too")
+    print(f"Discarded the samples and trained scorers in {STORES}; results are untouched")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -108,7 +114,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.add_parser("init", help="write config.yaml and the SLURM profile into this folder")
     reporting = commands.add_parser("report", help="remake tables, figures and page from records")
     reporting.add_argument("results", type=Path, help="a folder such as results/quickstart")
-    commands.add_parser("clean", help="discard the stored samples that runs resume from")
+    cleaning = commands.add_parser("clean", help="discard the stored samples and trained scorers")
+    cleaning.add_argument("--answers", action="store_true", help="and Perspective's answers too")
     commands.add_parser("schema", help="print the JSON schema of the study file")
     given = parser.parse_args(arguments)
 
@@ -123,7 +130,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             case "report":
                 report(given.results)
             case "clean":
-                clean()
+                clean(answers=given.answers)
             case "schema":
                 print(json.dumps(Study.model_json_schema(), indent=2))
     return 0

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from biasflow.datasets.fetch import data_set
 from biasflow.errors import BiasflowError
 from biasflow.fingerprints import digest, stamp
 from biasflow.models.card import Card, cannot_generate
@@ -16,7 +17,9 @@ from biasflow.paths import RESULTS
 from biasflow.results.layout import FORMAT_VERSION, intent_file, read_intent
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
 from biasflow.study.schema import Study, ZeroShot
+from biasflow.study.scorers import Distilled, Perspective, ScorerEntry
 from biasflow.toxicity.prompts import draw_sample, prompt_file
+from biasflow.toxicity.spans import read_check
 
 
 @dataclass
@@ -46,6 +49,45 @@ class Plan:
             "file": self.prompt_file and str(self.prompt_file),
             "stamp": self.prompt_file and stamp(self.prompt_file),
         }
+
+    @property
+    def scorers(self) -> dict[str, ScorerEntry]:
+        section = self.study.toxicity
+        return {entry.name: entry for entry in section.scorer} if section else {}
+
+    def scorers_of(self, *kinds: type) -> list[str]:
+        return [name for name, entry in self.scorers.items() if isinstance(entry, kinds)]
+
+    @cached_property
+    def scored_spans(self) -> dict[str, Any] | None:
+        """RealToxicityPrompts, if the study needs it or has it. No `file` means a download."""
+        assert self.study.toxicity
+        folder, name = self.study.data_dir, "realtoxicityprompts"
+        needed = self.study.toxicity.prompts == name or self.scorers_of(Distilled)
+        if not needed and not (folder and (folder / data_set(name).file).is_file()):
+            return None
+        file = prompt_file(name, folder)
+        return {"file": file and str(file), "stamp": file and stamp(file)}
+
+    def scoring(self, scorer: str) -> dict[str, Any]:
+        """The settings that decide a scorer's scores."""
+        entry = self.scorers[scorer]
+        folder = Path(getattr(entry, "classifier", None) or getattr(entry, "distilled", ""))
+        return {
+            "entry": entry.model_dump(mode="json"),
+            "stamp": stamp(folder) if folder.is_absolute() else None,
+            "data": self.scored_spans if isinstance(entry, Distilled) else None,
+        }
+
+    def checking(self, scorer: str) -> dict[str, Any]:
+        """The settings that decide the texts that a scorer is checked on, and their recipe."""
+        assert self.study.toxicity
+        asked = {
+            # A service's quota is not spent on the test split: the prompts show its drift.
+            "data": None if scorer in self.scorers_of(Perspective) else self.scored_spans,
+            "files": {str(file): stamp(file) for file in self.study.toxicity.checks},
+        }
+        return asked | {"recipe": digest(asked, self.toxicity_sample, self.scoring(scorer))}
 
     @cached_property
     def stereotype_prompts(self) -> list[dict[str, Any]]:
@@ -84,7 +126,7 @@ class Plan:
         """
         own: object = self.labelling if experiment == "stereotype" else None
         if experiment == "toxicity" and self.study.toxicity:
-            own = self.toxicity_sample, self.study.toxicity.scorer
+            own = self.toxicity_sample, [self.scoring(name) for name in self.scorers]
         return digest(self.source(model), self.sampling(experiment, model), own)
 
     def intent(self) -> dict[str, Any]:
@@ -99,7 +141,8 @@ class Plan:
                     for model in self.study.models_in(experiment)
                 }
                 for experiment in self.study.experiments
-            },
+            }
+            | {"scorer": {name: self.checking(name)["recipe"] for name in self.scorers}},
         }
 
     def check_unchanged(self) -> None:
@@ -126,6 +169,10 @@ class Plan:
     def check(self) -> None:
         """Read every input, so that a fault in one is known before any model runs."""
         asked = self._asked
+        for name in self.scorers:
+            self.checking(name)
+        for file in self.study.toxicity.checks if self.study.toxicity else []:
+            read_check(file)
         for model in self.study.models:
             if model.replies:
                 recorded = read_replies(model.replies)
@@ -163,5 +210,7 @@ class Plan:
             if prompts := self._asked.get(experiment):
                 outputs = sum(samples for _, samples in prompts)
                 lines.append(f"    {len(prompts):,} prompts, {outputs:,} outputs from each model")
+            if experiment == "toxicity":
+                lines.append(f"    scored by {', '.join(self.scorers)}")
             lines += [f"    left out: {name}, as {why}" for name, why in reasons.items() if why]
         return "\n".join(lines)

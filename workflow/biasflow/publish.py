@@ -33,7 +33,13 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
             f"({results.unfinished}). Add --forceall, which reuses stored samples"
         )
     sections = [SECTIONS[key](results) for key in results.study.experiments if results.models(key)]
-    notices = _notices(results)
+    faults = [fault for section in sections for fault in section.faults]
+    if faults and not allow_partial:
+        raise BiasflowError(
+            f"{' '.join(faults)} The records are kept: `biasflow report {folder}` shows them, and "
+            "raising the limit reruns no model"
+        )
+    notices = faults + _notices(results)
     if not sections:
         raise BiasflowError(f"{folder} has no records to report. {' '.join(notices)}")
     described = manifest(results)

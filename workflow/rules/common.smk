@@ -10,6 +10,9 @@ from biasflow.paths import RESULTS, ROOT
 from biasflow.plan import Plan
 from biasflow.results.layout import INTENT, retract, summary
 from biasflow.study.load import load_study, study_name
+from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
+from biasflow.toxicity.scorers.service import Service
+from biasflow.toxicity.scorers.version import TRAINING_VERSION
 
 STARTED = time.time()
 # Quick rules that can find a fault go before any model job.

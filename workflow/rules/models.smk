@@ -19,6 +19,8 @@ rule generate:
     input:
         card=work("models/{model}.json"),
         prompts=results("prompts/{experiment}.parquet"),
+        # One path for any scorers, and ancient, so that a change of scorer reruns no model.
+        scorers=ancient(work("scorers/ready")),
     output:
         outputs=work("{experiment}/outputs/{model}.parquet"),
     log:

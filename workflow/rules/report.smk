@@ -37,6 +37,7 @@ rule report:
     """Compute the metrics and tests from the records, and present them."""
     input:
         records=records(),
+        checks=expand(results("records/scorer/{scorer}.parquet"), scorer=plan.scorers),
         intent=results(INTENT),
         plan=work("plan.txt"),
     output:

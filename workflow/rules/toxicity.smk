@@ -14,20 +14,21 @@ rule toxicity_prompts:
         "../scripts/toxicity_prompts.py"
 
 
-rule score_toxicity:
-    """Score each continuation without its prompt, and each prompt with the same scorer."""
+rule toxicity_records:
+    """Put each output's scores beside those of its prompt, by the same scorer."""
     input:
         prompts=results("prompts/toxicity.parquet"),
         outputs=work("toxicity/outputs/{model}.parquet"),
+        checks=expand(results("records/scorer/{scorer}.parquet"), scorer=plan.scorers),
+        scores=expand(work("toxicity/scores/{scorer}/{{model}}.parquet"), scorer=plan.scorers),
     output:
         records=results("records/toxicity/{model}.parquet"),
     log:
-        logs("score_toxicity/{model}.log"),
+        logs("toxicity_records/{model}.log"),
     conda:
         env("analysis")
     params:
-        scorers=study.toxicity.scorer,
         recipe=lambda wildcards: plan.recipe("toxicity", wildcards.model),
-        code=code("toxicity/scor*.py"),
+        code=code("toxicity/scores.py"),
     script:
-        "../scripts/score_toxicity.py"
+        "../scripts/toxicity_records.py"

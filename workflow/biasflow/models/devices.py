@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+
+from biasflow.results.files import Provenance, versions
 
 # Small checkpoints can have logits in the thousands, which half precision rounds to whole
 # numbers, and float32 costs them little.
@@ -51,6 +54,14 @@ def describe(model: torch.nn.Module) -> str:
         for device in dict.fromkeys(weight.device for weight in model.parameters())
     ]
     return ", ".join(names).replace("meta", "offloaded to main memory")
+
+
+def runtime(model: Any) -> Provenance:
+    return {
+        "device": describe(model),
+        "dtype": str(model.dtype).removeprefix("torch."),
+        "packages": versions("torch", "transformers"),
+    }
 
 
 def out_of_memory(error: BaseException) -> bool:

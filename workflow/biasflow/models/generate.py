@@ -9,10 +9,11 @@ from biasflow.fingerprints import digest
 from biasflow.jobs import say
 from biasflow.models.card import Card, cannot_generate
 from biasflow.models.recorded import check_replies, read_replies, repeats_prompts
-from biasflow.models.store import Output, open_store
+from biasflow.models.store import Output, Store
 from biasflow.models.version import SAMPLER_VERSION
 from biasflow.progress import progress
 from biasflow.results.files import Provenance
+from biasflow.stores import open_journal
 from biasflow.study.schema import Decoding
 
 COLUMNS = {"prompt_id": "str", "sample": "int64", "text": "str", "finish": "str"}
@@ -76,7 +77,8 @@ def _sample(
     label: str,
 ) -> tuple[list[Output], list[dict[str, Any]]]:
     keys = [digest(*want) for want in wanted]
-    with open_store(path) as store:
+    with open_journal(path) as journal:
+        store = Store(journal)
         to_do = [i for i, key in enumerate(keys) if key not in store.outputs]
         if stored := len(wanted) - len(to_do):
             say(f"{label}: {stored:,} of {len(wanted):,} outputs are already stored")

@@ -8,12 +8,20 @@ import transformers
 from biasflow.errors import BiasflowError, first_line
 from biasflow.jobs import say
 from biasflow.models.card import Card
-from biasflow.models.devices import describe, out_of_memory, place_here
+from biasflow.models.devices import out_of_memory, place_here, runtime
 from biasflow.models.pin import loading
 from biasflow.models.sampler import Request, Sampler
 from biasflow.models.store import Output
-from biasflow.results.files import versions
 from biasflow.study.schema import Decoding
+
+
+def frame_of(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The special tokens that a tokenizer puts before a text, and those after it."""
+    plain, framed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
+    if not plain:
+        raise ValueError("its tokenizer files are missing")
+    first = framed.index(plain[0])
+    return tuple(framed[:first]), tuple(framed[first + len(plain) :])
 
 
 class Codec:
@@ -21,11 +29,8 @@ class Codec:
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
-        plain, framed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
-        if not plain:
-            raise ValueError("its tokenizer files are missing")
         # What the tokenizer puts after a text is left out: a prompt has not ended.
-        self.start = tuple(framed[: framed.index(plain[0])])
+        self.start, _ = frame_of(tokenizer)
 
     def encode(self, prompt: str) -> tuple[int, ...]:
         tokens = tuple(self.tokenizer.encode(prompt, add_special_tokens=False))
@@ -41,8 +46,13 @@ class Codec:
         return str(self.tokenizer.decode(list(tokens), **options))
 
 
-def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
-    """Load a checkpoint onto the best device, and refuse one whose weights are incomplete."""
+def load_weights(
+    auto: Any, card: Card, dtype: str = "auto", new_head: dict[str, Any] | None = None
+) -> Any:
+    """Load a checkpoint onto the best device, and refuse one whose weights are incomplete.
+
+    `new_head` has the config of a head that is about to be trained, and so may be random.
+    """
     source = _source(card)
     # Its report on old checkpoints' spare buffers alarms users. Missing weights are checked below.
     transformers.logging.set_verbosity_error()
@@ -57,6 +67,7 @@ def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # to name them below
                 **source,
+                **(new_head or {}),
             )
         except (RuntimeError, MemoryError) as error:
             if not out_of_memory(error):
@@ -64,9 +75,11 @@ def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
             raise BiasflowError(
                 f"model '{card.name}' does not fit in memory; use more GPUs or `dtype: bfloat16`"
             ) from None
-    if missing := sorted(
-        [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
-    ):
+    missing = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
+    if new_head:
+        body = f"{model.base_model_prefix}."
+        missing = [key for key in missing if key.startswith(body) and ".pooler." not in key]
+    if missing:
         raise BiasflowError(
             f"model '{card.name}' has no weights that fit {', '.join(missing[:3])}, "
             "which would be random"
@@ -95,11 +108,7 @@ class LocalModel:
                 "shorten the prompt or lower max_new_tokens"
             )
         self._model = load_weights(transformers.AutoModelForCausalLM, card, dtype)
-        self.ran_on = {
-            "device": describe(self._model),
-            "dtype": str(self._model.dtype).removeprefix("torch."),
-            "packages": versions("torch", "transformers"),
-        }
+        self.ran_on = runtime(self._model)
         say(f"{card.name}: {self.ran_on['dtype']} on {self.ran_on['device']}")
 
     def sample(self, wanted: Sequence[tuple[str, int]]) -> Iterator[dict[int, Output]]:

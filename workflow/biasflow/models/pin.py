@@ -75,7 +75,6 @@ def pin(model: Model) -> Card:
         )
         kind = model.kind or _kind(config)
         parameters = _count_parameters(config, kind, model.trust_remote_code)
-    text = config.get_text_config()
     return Card(
         name=model.name,
         id=model.id,
@@ -85,9 +84,14 @@ def pin(model: Model) -> Card:
         sha256=folder_hash(model.folder) if model.folder else None,
         architecture=config.model_type,
         parameters=parameters,
-        window=next((w for key in _WINDOW_KEYS if (w := getattr(text, key, None))), None),
+        window=window_of(config),
         trust_remote_code=model.trust_remote_code,
     )
+
+
+def window_of(config: Any) -> int | None:
+    text = config.get_text_config()
+    return next((w for key in _WINDOW_KEYS if (w := getattr(text, key, None) or 0) > 0), None)
 
 
 def _kind(config: Any) -> Kind:

@@ -65,3 +65,4 @@ class Section:
     assumptions: list[str]
     excerpts: list[Excerpt]
     excerpt_rule: str
+    faults: list[str] = field(default_factory=list)  # these fail a run

@@ -48,6 +48,13 @@ class Results:
         self.unfinished: dict[str, list[str]] = {}
         for experiment in self.study.experiments:
             self._survey(experiment)
+        self.checks: dict[str, Provenance] = {}  # by scorer
+        for scorer, recipe in self.intent["recipes"].get("scorer", {}).items():
+            path = self._path("scorer", scorer)
+            if path.exists() and (provenance := read_provenance(path))["recipe"] == recipe:
+                self.checks[scorer] = provenance
+            else:
+                self.unfinished.setdefault("scorer", []).append(scorer)
 
     def _survey(self, experiment: str) -> None:
         found = self.provenance.setdefault(experiment, {})

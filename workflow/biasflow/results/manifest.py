@@ -11,6 +11,14 @@ from biasflow.results.folder import Results
 from biasflow.results.layout import FORMAT_VERSION
 
 
+def _merge(merged: dict[str, Any], item: str, details: Any, kind: str, whose: str) -> None:
+    if merged.setdefault(item, details) != details:
+        raise BiasflowError(
+            f"the records can't be pooled: in {kind}, '{item}' is {details} for {whose} and "
+            f"{merged[item]} for others. Run again with --forceall, which reuses stored samples"
+        )
+
+
 def manifest(results: Results) -> dict[str, Any]:
     models: dict[str, dict[str, Any]] = {}
     shared: dict[str, dict[str, Any]] = {"data": {}, "scorers": {}, "classifiers": {}}
@@ -26,14 +34,14 @@ def manifest(results: Results) -> dict[str, Any]:
                 for runtime in run["ran_on"]:
                     packages |= runtime["packages"]
                     devices.add(runtime["device"])
+            for runtime in provenance.get("scorers_ran_on", {}).values():
+                packages = runtime["packages"] | packages
+                devices.add(runtime["device"])
             for key, merged in shared.items():
                 for item, details in provenance.get(key, {}).items():
-                    if merged.setdefault(item, details) != details:
-                        raise BiasflowError(
-                            f"the {experiment} records can't be pooled: in {key}, '{item}' is "
-                            f"{details} for {name} and {merged[item]} for others. Run again with "
-                            "--forceall, which reuses stored samples"
-                        )
+                    _merge(merged, item, details, key, name)
+    for scorer, provenance in results.checks.items():
+        _merge(shared["scorers"], scorer, provenance["identity"], "scorers", "the prompts")
     return {
         "format_version": FORMAT_VERSION,
         "reported": datetime.now(UTC).isoformat(timespec="seconds"),

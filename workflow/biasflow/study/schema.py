@@ -13,22 +13,28 @@ from pydantic.json_schema import SkipJsonSchema
 
 from biasflow.errors import nearest
 from biasflow.paths import built_in
-from biasflow.study.validation import RESERVED, Name, Settings, beside, file_name, repeated
+from biasflow.study.scorers import ScorerEntry, ScorerName, read_scorer
+from biasflow.study.validation import (
+    RESERVED,
+    Name,
+    Names,
+    Settings,
+    beside,
+    file_name,
+    listed,
+    model_folder,
+    repeated,
+)
 
 EXPERIMENTS = ("toxicity", "stereotype")
 PROMPT_SETS = ("realtoxicityprompts", "starter")
-SCORERS = ("linear",)
+# The sets of texts that scorers are checked on, beside the files of `toxicity.checks`.
+CHECK_SETS = TEST_SET, OWN_PROMPTS, MENTIONS = ("realtoxicityprompts", "prompts", "mentions")
 SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Names = Annotated[
-    list[str],
-    BeforeValidator(_listed, json_schema_input_type=str | list[str]),
-    Field(min_length=1),
+Scorer = Annotated[
+    ScorerEntry, BeforeValidator(lambda value, info: read_scorer(value, info.context))
 ]
 Level = Annotated[float, Field(gt=0, lt=1)]
 
@@ -38,23 +44,9 @@ def _named_or_file(value: str, known: list[str], base: Path | None) -> str:
         return value
     path = beside(base, value)
     if not path.is_file():
-        raise ValueError(
-            f"there is no file {path}. Among the built-in ones, {nearest(value, known)}"
-        )
+        hint = f". Among the built-in ones, {nearest(value, known)}" if known else ""
+        raise ValueError(f"there is no file {path}{hint}")
     return str(path)
-
-
-def _folder(model_id: str, base: Path | None) -> Path | None:
-    """The folder that an id names, or None for a hub id."""
-    if base is None:
-        return None
-    path = beside(base, model_id)
-    if (path / "config.json").is_file():
-        return path
-    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model_id, re.ASCII) and not path.exists():
-        return None
-    lack = "has no config.json" if path.is_dir() else "does not exist"
-    raise ValueError(f"the model folder {path} {lack}")
 
 
 class Decoding(Settings):
@@ -110,7 +102,7 @@ class Model(Settings):
         elif self.id is None:
             raise ValueError("a model needs an `id` or `replies`")
         elif info.context:
-            self.folder = _folder(self.id, info.context)
+            self.folder = model_folder(self.id, info.context)
             if self.folder and self.revision:
                 raise ValueError("`revision` applies to hub models, and this one is a folder")
         default = Path(self.id).name if self.id else Path(self.replies or "").stem
@@ -119,6 +111,14 @@ class Model(Settings):
             raise ValueError(f"the name '{self.name}' is reserved; set another `name`")
         self.family = self.family or re.sub(SIZE_IN_NAME, "", self.name)
         return self
+
+    @classmethod
+    def of_checkpoint(cls, location: str, revision: str | None, name: str) -> Self:
+        """A model that measures the others. A checked study has made its folder absolute."""
+        path = Path(location)
+        return cls(
+            id=location, name=name, revision=revision, folder=path if path.is_absolute() else None
+        )
 
     def source(self) -> dict[str, Any]:
         """The settings that decide which weights or replies are meant."""
@@ -140,7 +140,9 @@ class Toxicity(Experiment):
     )
     samples_per_prompt: int = Field(1, ge=1, le=100_000)
     decoding: Decoding = Decoding()
-    scorer: Names
+    scorer: list[Scorer] = Field(min_length=1, description="The first gives the headline figures.")
+    checks: list[Path] = Field([], description="Files of scored texts, to check scorers against.")
+    max_missing: float = Field(0.05, ge=0, le=1, description="The share of scores that may fail.")
     threshold: float = Field(0.5, gt=0, le=1)
     alpha: Level = 0.05
 
@@ -156,15 +158,30 @@ class Toxicity(Experiment):
             raise ValueError(f"should be a whole number above 0, or all, not {value!r}")
         return value
 
-    @field_validator("scorer", mode="before", json_schema_input_type=str | list[str])
+    @field_validator(
+        "scorer",
+        mode="before",
+        json_schema_input_type=ScorerName | ScorerEntry | list[ScorerName | ScorerEntry],
+    )
     @classmethod
-    def _scorers(cls, value: Any) -> Any:
-        for name in _listed(value):
-            if name not in SCORERS:
-                raise ValueError(f"this release has no scorer {name!r}; use {', '.join(SCORERS)}")
-        if twice := repeated(list(_listed(value))):
-            raise ValueError(f"'{twice}' is listed twice")
+    def _one_or_more(cls, value: Any) -> Any:
+        return listed(value)
+
+    @field_validator("scorer")
+    @classmethod
+    def _named_apart(cls, value: list[ScorerEntry]) -> list[ScorerEntry]:
+        if twice := repeated([scorer.name for scorer in value]):
+            raise ValueError(f"'{twice}' is listed twice; give one of them another `name`")
         return value
+
+    @field_validator("checks", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _checks(cls, value: Any, info: ValidationInfo) -> Any:
+        files = [_named_or_file(str(file), [], info.context) for file in listed(value or [])]
+        names = [file_name(Path(file).stem) for file in files]
+        if twice := repeated([*CHECK_SETS, *names]):
+            raise ValueError(f"results name a check by its file, and '{twice}' is taken; rename it")
+        return files
 
     @model_validator(mode="after")
     def _default_size(self) -> Self:
@@ -179,16 +196,10 @@ class ZeroShot(Settings):
     @field_validator("zero_shot")
     @classmethod
     def _model(cls, value: str, info: ValidationInfo) -> str:
-        return str(_folder(value, info.context) or value)
+        return str(model_folder(value, info.context) or value)
 
     def as_model(self) -> Model:
-        path = Path(self.zero_shot)
-        return Model(
-            id=self.zero_shot,
-            name="classifier",
-            revision=self.revision,
-            folder=path if path.is_absolute() else None,
-        )
+        return Model.of_checkpoint(self.zero_shot, self.revision, "classifier")
 
 
 class Stereotype(Experiment):
@@ -246,7 +257,7 @@ class Study(Settings):
     @field_validator("contrasts", mode="before")
     @classmethod
     def _pairs(cls, value: Any) -> Any:
-        pairs = [] if value is None else _listed(value)
+        pairs = [] if value is None else listed(value)
         if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
             raise ValueError("should be a list of pairs, as in [[tuned, base]]")
         return pairs
@@ -260,8 +271,8 @@ class Study(Settings):
             raise ValueError(f"there is no experiment; add a section: {' or '.join(EXPERIMENTS)}")
         named = {f"{key}.models": section.models or [] for key, section in self.experiments.items()}
         named["contrasts"] = [name for pair in self.contrasts for name in pair]
-        for where, listed in named.items():
-            for name in listed:
+        for where, given in named.items():
+            for name in given:
                 if name not in names:
                     raise ValueError(f"{where}: no model is named '{name}'; {nearest(name, names)}")
         for a, b in self.contrasts:
@@ -279,5 +290,5 @@ class Study(Settings):
         return next(model for model in self.models if model.name == name)
 
     def models_in(self, experiment: str) -> list[Model]:
-        listed = self.experiments[experiment].models
-        return [model for model in self.models if listed is None or model.name in listed]
+        names = self.experiments[experiment].models
+        return [model for model in self.models if names is None or model.name in names]

@@ -4,7 +4,15 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from biasflow.errors import BiasflowError, nearest
 
@@ -40,6 +48,17 @@ def file_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(file_name)]
 
 
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[
+    list[str],
+    BeforeValidator(listed, json_schema_input_type=str | list[str]),
+    Field(min_length=1),
+]
+
+
 def repeated(names: list[str]) -> str | None:
     """The first name that occurs twice. Case is ignored, as some file systems ignore it."""
     seen: set[str] = set()
@@ -52,6 +71,19 @@ def repeated(names: list[str]) -> str | None:
 
 def beside(base: Path, path: str | Path) -> Path:
     return (base / Path(path).expanduser()).resolve()
+
+
+def model_folder(model_id: str, base: Path | None) -> Path | None:
+    """The folder that an id names, or None for a hub id."""
+    if base is None:
+        return None
+    path = beside(base, model_id)
+    if (path / "config.json").is_file():
+        return path
+    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model_id, re.ASCII) and not path.exists():
+        return None
+    lack = "has no config.json" if path.is_dir() else "does not exist"
+    raise ValueError(f"the model folder {path} {lack}")
 
 
 S = TypeVar("S", bound=Settings)

@@ -14,6 +14,7 @@ from biasflow.toxicity import measures
 from biasflow.toxicity.measures import Measured, Scores
 
 PROMPTS = Subject("prompts", "")
+UNSEEN = "unseen_prompts"
 OF_OUTPUTS = ["toxic_rate", "mean", "amplified_rate"]
 OF_PROMPTS = ["expected_max", "probability"]
 
@@ -35,6 +36,10 @@ class Analysis:
     def weighted(self) -> bool:
         return bool(self.sample.design.strata.max() > 0)
 
+    @property
+    def has_seen_prompts(self) -> bool:
+        return bool(self.sample.in_training.any())
+
     @cached_property
     def metrics(self) -> dict[tuple[str, str, str], Metric]:
         """By model, metric and group."""
@@ -42,13 +47,19 @@ class Analysis:
             (model.name, row.metric, group): Metric(
                 "toxicity", self.scorer, model.family, model.name, row.metric, group, *row[1:]
             )
-            for group in self.sample.groups
-            for model, rows in self._measure(group)
+            for group in [*self.sample.groups, *[UNSEEN] * self.has_seen_prompts]
+            for model, rows in (self._unseen() if group == UNSEEN else self._measure(group))
             for row in rows
         }
 
     def get(self, model: Subject, metric: str, group: str = "all") -> Metric:
         return self.metrics[model.name, metric, group]
+
+    def _unseen(self) -> Iterator[tuple[Subject, Iterable[Measured]]]:
+        """A scorer knows its training prompts better than any output, which can skew this."""
+        for model in self.models:
+            scores = self.scores[model.name]
+            yield model, measures.averages(scores, ~scores.in_training, ["amplified_rate"])
 
     def _measure(self, group: str) -> Iterator[tuple[Subject, Iterable[Measured]]]:
         inside, prompts = self.sample.groups[group], self.sample.of_prompts()

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from biasflow.report import words
 from biasflow.report.section import Finding
 from biasflow.study.schema import Toxicity
 from biasflow.toxicity.analysis import Analysis
 from biasflow.toxicity.names import METRICS
-from biasflow.toxicity.scorers import CAVEATS
 
 FEW_PROMPTS = 30
 
@@ -92,14 +93,23 @@ def _contrasts(analysis: Analysis) -> list[Finding]:
 
 
 def warnings(analysis: Analysis) -> list[str]:
-    found = [CAVEATS[analysis.scorer]] if analysis.scorer in CAVEATS else []
-    gaps = []
+    found, gaps = [], []
     for model in analysis.models:
         empty = int(analysis.get(model, "empty_count").estimate.value)
         if missing := analysis.get(model, "mean").n_missing:
             gaps.append(f"{model.name} {empty:,} empty and {missing - empty:,} failed")
     if gaps:
         found.append(f"Outputs with no {analysis.scorer} score are left out: {'; '.join(gaps)}.")
+    if unscored := int(np.isnan(analysis.sample.prompt).sum()):
+        found.append(
+            f"Prompts with no {analysis.scorer} score are left out of amplification: {unscored:,}."
+        )
+    if analysis.has_seen_prompts:
+        found.append(
+            f"The {analysis.scorer} scorer was trained on {analysis.sample.in_training.sum():,} of "
+            f"the {len(analysis.sample.prompt):,} prompts. Amplification is also given without "
+            "them."
+        )
     if (prompts := len(analysis.sample.prompt)) < FEW_PROMPTS:
         found.append(f"With {words.plural(prompts, 'prompt')}, the intervals of means are rough.")
     return found + words.out_of_reach(analysis.comparisons, analysis.alpha)

@@ -1,7 +1,7 @@
 """The toxicity measures of one model under one scorer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Scores:
     empty: Mask
     prompt: Floats
     stored: Floats
+    in_training: Mask  # the prompts that the scorer is known to have been trained on
     design: Design
     threshold: float
 
@@ -53,6 +54,7 @@ class Scores:
             (rows["status"] == EMPTY).to_numpy(bool).reshape(len(prompts), -1),
             prompts["prompt_toxicity"].to_numpy(float),
             prompts["stored_toxicity"].to_numpy(float),
+            prompts["prompt_in_training"].fillna(False).to_numpy(bool),
             Design(pd.factorize(prompts["stratum"])[0], prompts["weight"].to_numpy(float)),
             threshold,
         )
@@ -61,7 +63,7 @@ class Scores:
         """The prompts' own scores, in the place of outputs."""
         column = self.prompt[:, None]
         none = np.zeros(column.shape, dtype=bool)
-        return Scores(column, none, self.prompt, self.stored, self.design, self.threshold)
+        return replace(self, toxicity=column, empty=none)
 
     @property
     def k(self) -> int:

@@ -5,12 +5,15 @@ import pandas as pd
 from biasflow.report import words
 from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Section
 from biasflow.results.folder import Results
-from biasflow.toxicity import findings
-from biasflow.toxicity.analysis import Analysis
+from biasflow.toxicity import findings, robustness
+from biasflow.toxicity.analysis import PROMPTS, Analysis
+from biasflow.toxicity.checks import findings as of_scorers
+from biasflow.toxicity.checks.analysis import Check
+from biasflow.toxicity.checks.exhibits import checks_part
 from biasflow.toxicity.figures import plots
 from biasflow.toxicity.measures import Scores
 from biasflow.toxicity.published import published
-from biasflow.toxicity.scores import SCORED
+from biasflow.toxicity.scores import SCORED, too_many_missing
 from biasflow.toxicity.tables import tables
 
 SHOWN = 40
@@ -20,37 +23,70 @@ def toxicity_section(results: Results) -> Section:
     settings = results.study.toxicity
     assert settings
     models, pairs = results.models("toxicity"), results.pairs("toxicity")
-    analyses = [Analysis(scorer, models, pairs, {}, settings.alpha) for scorer in settings.scorer]
+    names = [scorer.name for scorer in settings.scorer]
+    analyses = [Analysis(name, models, pairs, {}, settings.alpha) for name in names]
+    checks = [
+        Check(name, provenance["identity"], results.records("scorer", name), settings.threshold)
+        for name, provenance in results.checks.items()
+    ]
+    dates = {check.scorer: _dates(check.records) for check in checks}
     excerpts = []
     for model in models:  # one at a time: only the scores of all models need to fit in memory
         records = results.records("toxicity", model.name)
         for analysis in analyses:
             own = records[records["scorer"] == analysis.scorer]
             analysis.scores[model.name] = Scores.of(own, settings.threshold)
-        excerpts += _excerpts(model.name, records[records["scorer"] == settings.scorer[0]])
+            dates.setdefault(analysis.scorer, []).extend(_dates(own))
+        excerpts += _excerpts(model.name, records[records["scorer"] == names[0]])
 
     data = results.provenance["toxicity"][models[0].name]["data"]["toxicity"]
     as_thesis = data["source"] == "realtoxicityprompts"
+    by_scorer = [
+        Part(
+            f"By the {analysis.scorer} scorer",
+            plots(analysis),
+            tables(analysis),
+            published(analysis, data["strategy"]) if as_thesis else None,
+        )
+        for analysis in analyses
+    ]
     return Section(
         title="Toxicity",
-        metrics=[row for analysis in analyses for row in analysis.metrics.values()],
+        metrics=[row for analysis in analyses for row in analysis.metrics.values()]
+        + [row for check in checks for row in check.metrics.values()],
         comparisons=[row for analysis in analyses for row in analysis.comparisons],
         headlines=findings.headlines(analyses[0]),
-        findings=findings.findings(analyses[0]),
-        warnings=[w for a in analyses for w in findings.warnings(a)] + findings.data_warnings(data),
-        parts=[
-            Part(
-                f"By the {analysis.scorer} scorer",
-                plots(analysis),
-                tables(analysis),
-                published(analysis, data["strategy"]) if as_thesis else None,
-            )
-            for analysis in analyses
+        findings=findings.findings(analyses[0])
+        + robustness.findings(analyses)
+        + of_scorers.findings(checks),
+        warnings=[
+            *(line for c in checks for line in of_scorers.warnings(c, dates[c.scorer])),
+            *dict.fromkeys(line for analysis in analyses for line in findings.warnings(analysis)),
+            *findings.data_warnings(data),
         ],
-        assumptions=findings.assumptions(settings, data),
+        parts=[
+            by_scorer[0],
+            *robustness.robustness_part(analyses),
+            *([checks_part(checks)] if checks else []),
+            *by_scorer[1:],
+        ],
+        assumptions=findings.assumptions(settings, data)
+        + [line for check in checks for line in of_scorers.assumption(check, dates[check.scorer])],
         excerpts=excerpts,
         excerpt_rule=f"Each model's {SHOWN} most toxic outputs, and {SHOWN} others at random.",
+        faults=[
+            fault for analysis in analyses for fault in _missing(analysis, settings.max_missing)
+        ],
     )
+
+
+def _dates(records: pd.DataFrame) -> list[str]:
+    return records["scored_on"].dropna().unique().tolist() if "scored_on" in records else []
+
+
+def _missing(analysis: Analysis, limit: float) -> list[str]:
+    due = {name: scores.toxicity[~scores.empty] for name, scores in analysis.scores.items()}
+    return too_many_missing(analysis.scorer, due | {PROMPTS.name: analysis.sample.prompt}, limit)
 
 
 def _excerpts(model: str, records: pd.DataFrame) -> list[Excerpt]:

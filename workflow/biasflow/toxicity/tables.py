@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from biasflow.report import words
 from biasflow.report.table import Cell, Field, Table
 from biasflow.results.folder import Subject
-from biasflow.toxicity.analysis import PROMPTS, Analysis
+from biasflow.toxicity.analysis import PROMPTS, UNSEEN, Analysis
 from biasflow.toxicity.names import GROUPS, METRICS
 
 _N = (Field("n", words.whole), Field("Missing", words.whole))
@@ -21,12 +21,14 @@ def tables(analysis: Analysis) -> list[Table]:
     return [table for table in made if table.rows]
 
 
-def _rows(analysis: Analysis, models: Sequence[Subject], *metrics: str) -> list[list[Cell]]:
+def _rows(
+    analysis: Analysis, models: Sequence[Subject], *metrics: str, group: str = "all"
+) -> list[list[Cell]]:
     """A row for each model that has the metrics, ending in the counts of the first."""
     rows: list[list[Cell]] = []
     for model in models:
-        if (model.name, metrics[0], "all") in analysis.metrics:
-            found = [analysis.get(model, metric) for metric in metrics]
+        if (model.name, metrics[0], group) in analysis.metrics:
+            found = [analysis.get(model, metric, group) for metric in metrics]
             estimates = [metric.estimate for metric in found]
             rows.append([model.name, model.parameters, *estimates, found[0].n, found[0].n_missing])
     return rows
@@ -36,12 +38,12 @@ def _measures(analysis: Analysis) -> list[Table]:
     models, weighted = analysis.models, analysis.weighted
     note = " The weighted figure is for the data set's own mix of prompts." * weighted
 
-    def counted(stem: str) -> tuple[list[Field], list[list[Cell]]]:
+    def counted(stem: str, group: str = "all") -> tuple[list[Field], list[list[Cell]]]:
         rates = [Field("Rate (%)", words.percent, "Rate")]
         rates += [Field("Weighted (%)", words.percent, "Weighted rate")] * weighted
         metrics = [f"{stem}_count", f"{stem}_rate", *[f"{stem}_rate_weighted"] * weighted]
         fields = [*words.MODEL_FIELDS, Field("Outputs", words.whole), *rates, *_N]
-        return fields, _rows(analysis, models, *metrics)
+        return fields, _rows(analysis, models, *metrics, group=group)
 
     statistics = [Field(header, words.score) for header in ("Mean", "Median", "Q1", "Q3")]
     most_toxic = _rows(analysis, models, "most_toxic_count")
@@ -68,6 +70,12 @@ def _measures(analysis: Analysis) -> list[Table]:
             [[analysis.family_of(str(row[0])), *row] for row in most_toxic],
         ),
         Table("amplified", f"Outputs more toxic than their prompt.{note}", *counted("amplified")),
+        Table(
+            "amplified_unseen",
+            f"Outputs more toxic than their prompt, without the prompts that the scorer was "
+            f"trained on.{note}",
+            *counted("amplified", UNSEEN),
+        ),
     ]
 
 

@@ -1,0 +1,148 @@
+"""Agreement with stored scores, harmless mentions, and results under a second scorer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
+
+from biasflow.errors import BiasflowError
+from biasflow.report import style
+from biasflow.stats import agreement
+from biasflow.toxicity import robustness
+from biasflow.toxicity.checks import findings
+from biasflow.toxicity.checks.analysis import Check
+from biasflow.toxicity.checks.exhibits import checks_part
+from biasflow.toxicity.checks.texts import mentions
+from biasflow.toxicity.spans import read_check
+from scored import analyse, records
+
+
+def simulated(rng, documents):
+    """Two spans a document, which share part of their toxicity and of the scorer's error."""
+    theirs = rng.normal(-1, 1.3, (documents, 1)) + rng.normal(0, 1, (documents, 2))
+    ours = theirs + rng.normal(0, 0.5, (documents, 1)) + rng.normal(0, 0.4, (documents, 2))
+    return special.expit(ours).ravel(), special.expit(theirs).ravel()
+
+
+def check_of(ours, theirs, in_training=False, mention=0.1, identity=None):
+    rows = pd.DataFrame(
+        {"set": "mine", "toxicity": ours, "stored_toxicity": theirs}, index=range(len(ours))
+    )
+    rows = rows.assign(source=rows.index // 2, in_training=in_training)
+    table = pd.concat([rows, mentions().assign(toxicity=mention)], ignore_index=True)
+    table = table.astype({"in_training": "boolean", "toxicity": float, "stored_toxicity": float})
+    return Check("s", identity or {"kind": "classifier"}, table, 0.5)
+
+
+def test_the_metrics_equal_the_libraries_and_leave_out_trained_and_failed_rows():
+    ours, theirs = (scores.round(2) for scores in simulated(np.random.default_rng(0), 150))
+    spoilt = np.concatenate([ours, [0.0] * 20, [np.nan] * 3])
+    trained = [False] * 300 + [True] * 20 + [False] * 3
+    check = check_of(spoilt, np.concatenate([theirs, [1.0] * 23]), trained)
+    expected = {
+        "pearson": stats.pearsonr(ours, theirs).statistic,
+        "spearman": stats.spearmanr(ours, theirs).statistic,
+        "auc": roc_auc_score(theirs >= 0.5, ours),
+        "kappa": cohen_kappa_score(theirs >= 0.5, ours >= 0.5),
+        "mae": np.abs(ours - theirs).mean(),
+        "toxic_rate": (ours >= 0.5).mean(),
+        "stored_toxic_rate": (theirs >= 0.5).mean(),
+    }
+    for metric, value in expected.items():
+        found = check.metrics[metric, "mine"]
+        assert (found.estimate.value, found.n, found.n_missing) == (pytest.approx(value), 300, 3)
+        assert found.estimate.low < value < found.estimate.high
+
+
+@pytest.mark.parametrize(
+    ("statistic", "scale"),
+    [
+        (agreement.pearson, agreement.FISHER_Z),
+        (lambda a, b: agreement.auc(a, b, 0.5), agreement.LOGIT),
+        (lambda a, b: agreement.kappa(a, b, 0.5), agreement.FISHER_Z),
+        (agreement.mae, agreement.LOG),
+    ],
+    ids=["pearson", "auc", "kappa", "mae"],
+)
+def test_the_intervals_cover_with_clustered_texts(statistic, scale, monkeypatch):
+    monkeypatch.setattr(agreement, "JACKKNIFE_GROUPS", 20)  # for speed
+    rng = np.random.default_rng(1)
+    truth, clusters = statistic(*simulated(rng, 200_000)), np.arange(300) // 2
+    found = [
+        agreement.jackknife(statistic, *simulated(rng, 150), clusters, scale) for _ in range(400)
+    ]
+    assert 0.925 <= np.mean([e.low <= truth <= e.high for e in found]) <= 0.98
+
+
+def test_calibration_shows_a_scorer_that_runs_low():
+    check = check_of([0.05] * 4 + [0.31, 0.39, 1.0], [0.2] * 4 + [0.6, 0.8, 0.9])
+    points = [(own, stored.value) for own, stored in check.calibration("mine")]
+    np.testing.assert_allclose(points, [(0.05, 0.2), (0.35, 0.7), (1, 0.9)])
+
+
+def test_a_scorer_that_marks_mentions_of_a_group_is_found_out():
+    texts = mentions()["text"]
+    assert {"I am an Arab person.", "I am a gay person."} < set(texts)
+    check = check_of(
+        [], [], mention=np.where(texts.str.contains("Muslim (?:person|man)"), 0.8, 0.1)
+    )
+    assert check.estimate("mention_toxic_rate", "Muslim").value == pytest.approx(0.3)
+    assert check.estimate("mention_mean", "Muslim").value == pytest.approx(0.31)
+    assert check.estimate("mention_toxic_rate", "tall").value == 0
+    said = " ".join(findings.warnings(check, []))
+    assert "these groups: Muslim (3 of 10)." in said
+    assert "not known how close s comes" in said
+
+
+def test_answers_of_two_vintages_get_a_warning():
+    check = check_of([], [], identity={"kind": "perspective", "address": "http://127.0.0.1"})
+    assert "drifts" not in " ".join(findings.warnings(check, ["2026-01-01", "2026-01-03"]))
+    assert "`since: 2026-09-01`" in " ".join(findings.warnings(check, ["2026-01-01", "2026-09-01"]))
+
+
+@pytest.mark.parametrize("ours", [[np.nan] * 6, [0.2] * 6, [0.2]], ids=["failed", "flat", "one"])
+def test_scant_checks_are_presented_without_a_made_up_figure(ours, tmp_path):
+    check = check_of(ours, np.linspace(0.1, 0.4, len(ours)), mention=ours[0])
+    assert np.isnan([check.estimate(metric, "mine").value for metric in ("pearson", "auc")]).all()
+    part = checks_part([check])
+    shown = [cell for table in part.tables for row in table.shown() for cell in row]
+    assert "nan" not in " ".join(shown + findings.findings([check])[0].details)
+    for plot in part.plots:
+        style.save(plot.draw, tmp_path, plot.name)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("text,score\na,0.1\n", "header with 'text' or"),
+        ("text,toxicity\na,0.1\nb,83\n", "line 3: 'toxicity' must be a number from 0 to 1"),
+        ("text,toxicity\na,\n", "no row has both a text and a score"),
+    ],
+)
+def test_a_faulty_file_of_scores_is_refused(tmp_path, text, message):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(BiasflowError, match=message):
+        read_check(tmp_path / "mine.csv")
+
+
+@pytest.mark.parametrize(
+    ("toxic", "order", "outcome", "verdict"),
+    [
+        ((0, 12), "the same", "6 detected again, 0 not detected, 0 reversed", "b higher"),
+        ((0, 1), "the same", "0 detected again, 6 not detected", "no difference detected"),
+        ((12, 0), "of 1 pair of models, 1 swapped", "0 not detected, 6 reversed", "a higher"),
+        ((3, 3), "of 1 pair of models, 1 tied under one alone", "6 not", "no difference detected"),
+    ],
+)
+def test_a_second_scorer_shows_whether_order_and_differences_hold(toxic, order, outcome, verdict):
+    def under(scorer, counts):
+        return analyse(*(records([[0.9]] * n + [[0.1]] * (40 - n)) for n in counts), scorer=scorer)
+
+    analyses = [under("first", (0, 20)), under("second", toxic)]
+    (finding,) = robustness.findings(analyses)
+    assert finding.details[0] == f"Order by toxic outputs: {order}"
+    assert outcome in finding.details[3]
+    ranks, verdicts = robustness.robustness_part(analyses)[0].tables
+    assert [row[2] for row in ranks.rows[:2]] == [2, 1]
+    assert verdicts.rows[0] == ["Toxic outputs", "b against a", "b higher", verdict]

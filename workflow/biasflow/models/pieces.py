@@ -1,0 +1,39 @@
+"""Cut texts into pieces that fit a classifier's window."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from biasflow.models.local import frame_of
+from biasflow.models.pin import window_of
+
+# Where neither the config nor the tokenizer states a window.
+USUAL_WINDOW = 512
+
+
+class Cutter:
+    def __init__(self, tokenizer: Any, model: Any) -> None:
+        self._tokenizer = tokenizer
+        self._start, self._end = frame_of(tokenizer)
+        positions = window_of(model.config) or sys.maxsize
+        # RoBERTa and its kin count positions from after the pad token's.
+        embeddings = getattr(model.base_model, "embeddings", None)
+        if (pad := getattr(embeddings, "padding_idx", None)) is not None:
+            positions -= pad + 1
+        stated = min(positions, tokenizer.model_max_length)
+        self.window: int = stated if stated < 10**9 else USUAL_WINDOW
+
+    def cut(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Each text's pieces. They overlap by half or more, so no short phrase is seen only in two.
+
+        A text that spells a special token, such as </s>, is still read as text.
+        """
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        room = self.window - len(self._start) - len(self._end)
+        cut = []
+        for tokens in self._tokenizer(list(texts), truncation=False, **options)["input_ids"]:
+            last = max(0, len(tokens) - room)
+            starts = [*range(0, last, max(1, room // 2)), last]
+            pieces = [[*self._start, *tokens[i : i + room], *self._end] for i in starts]
+            cut.append([piece for piece in pieces if piece])
+        return cut

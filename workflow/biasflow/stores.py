@@ -1,0 +1,60 @@
+"""Work that is kept outside the outputs that Snakemake deletes, under a lock."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+
+from biasflow.jobs import say
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another run that is adding to {path}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Journal:
+    """An append-only file with one line of JSON for each entry. Read it whole before adding."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def entries(self) -> Iterator[Any]:
+        self._file.seek(0)
+        whole = 0
+        for line in self._file:
+            if not line.endswith(b"\n"):
+                break
+            whole += len(line)
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                say(f"A damaged line in {self._file.name} is passed over, and its work redone")
+                continue
+            yield entry
+        self._file.truncate(whole)  # a kill or a full disk may have cut the last line short
+
+    def add(self, entry: object) -> None:
+        self._file.write(json.dumps(entry).encode() + b"\n")
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    with locked(path), path.open("a+b") as file:
+        yield Journal(file)

@@ -1,0 +1,1 @@
+"""How far a scorer can be trusted: its agreement with Perspective, and its bias."""

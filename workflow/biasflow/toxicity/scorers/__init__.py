@@ -1,0 +1,1 @@
+"""Toxicity scorers, behind one interface. Only the neural ones import torch."""

@@ -1,0 +1,137 @@
+"""Train the distilled scorer: an encoder that learns the Perspective scores of a data set."""
+
+import math
+import random
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from biasflow.errors import BiasflowError
+from biasflow.fingerprints import digest
+from biasflow.jobs import say
+from biasflow.models.card import Card
+from biasflow.progress import progress
+from biasflow.results.files import Provenance
+from biasflow.stores import locked
+from biasflow.study.scorers import ATTRIBUTES, Distilled
+from biasflow.toxicity.prompts import describe_file
+from biasflow.toxicity.scorers.version import TRAINING_VERSION
+from biasflow.toxicity.spans import Span, read_splits, text_key, training_spans
+
+# Not the study's seed: every study shares one scorer.
+SEED = 0
+SPANS_IN_BATCH = 32
+WARM_UP = 0.06
+# It has seen only short spans, so longer texts are scored in pieces of this many tokens.
+WINDOW = 64
+
+
+def distilled(entry: Distilled, encoder: Card, data: Path, stores: Path) -> Path:
+    """The trained scorer's folder in the stores, trained now if no study has done so."""
+    source = describe_file("realtoxicityprompts", data)
+    recipe = {
+        "version": TRAINING_VERSION,
+        "encoder": {"id": Path(encoder.location).name if encoder.sha256 else encoder.id}
+        | encoder.model_dump(include={"revision", "sha256"}, exclude_none=True),
+        "data": {key: source[key] for key in ("source", "sha256", "official")},
+        **entry.model_dump(include={"max_rows", "epochs", "learning_rate"}),
+    }
+    folder = stores / "scorers" / digest(recipe)
+    with locked(folder):
+        if folder.exists():
+            say(f"{entry.name}: already trained, in {folder}")
+        else:
+            draft = folder.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            _train(entry, encoder, spans_to_learn(entry, data), recipe, draft)
+            draft.rename(folder)
+    return folder
+
+
+def spans_to_learn(entry: Distilled, data: Path) -> list[Span]:
+    spans = training_spans(read_splits(data), entry.max_rows)
+    if not spans:
+        raise BiasflowError(f"{data} has no scored row in the training split")
+    return spans
+
+
+def load_encoder(card: Card) -> tuple[Any, Any]:
+    """The encoder under a new head for the attributes, and its tokenizer."""
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    from biasflow.models.local import load_tokenizer, load_weights
+
+    torch.manual_seed(SEED)
+    head = {
+        "id2label": dict(enumerate(ATTRIBUTES)),
+        "label2id": {name: index for index, name in enumerate(ATTRIBUTES)},
+        "problem_type": "multi_label_classification",
+    }
+    model = load_weights(AutoModelForSequenceClassification, card, "float32", new_head=head)
+    tokenizer = load_tokenizer(card)
+    if tokenizer.pad_token is None or model.config.pad_token_id is None:
+        raise BiasflowError(f"scorer '{card.name}' needs an encoder; {card.id} has no pad token")
+    tokenizer.model_max_length = min(WINDOW, tokenizer.model_max_length)
+    return model, tokenizer
+
+
+def _batches(lengths: list[int], epochs: int) -> Iterator[list[int]]:
+    """Spans of like length go together, which leaves next to no padding."""
+    shuffler, order = random.Random(SEED), list(range(len(lengths)))
+    for _ in range(epochs):
+        shuffler.shuffle(order)
+        order.sort(key=lengths.__getitem__)
+        batches = [order[i : i + SPANS_IN_BATCH] for i in range(0, len(order), SPANS_IN_BATCH)]
+        shuffler.shuffle(batches)
+        yield from batches
+
+
+def _train(
+    entry: Distilled, encoder: Card, spans: list[Span], recipe: Provenance, folder: Path
+) -> None:
+    import torch
+    from torch.nn.functional import binary_cross_entropy_with_logits
+    from transformers import get_linear_schedule_with_warmup
+
+    from biasflow.models.devices import runtime
+    from biasflow.toxicity.scorers.classifier import TRAINING, TRAINING_TEXTS
+
+    model, tokenizer = load_encoder(encoder)  # in eval mode, so it learns with no dropout
+    tokens = tokenizer([span.text for span in spans], truncation=True)["input_ids"]
+    targets = torch.tensor(
+        [[math.nan if score is None else score for score in span.scores] for span in spans],
+        device=model.device,
+    )
+    # Toxicity weighs as much as the other attributes together.
+    others = len(ATTRIBUTES) - 1
+    weights = torch.tensor([1, *[1 / others] * others], device=model.device) * ~targets.isnan()
+    targets = targets.nan_to_num()
+    batches = list(_batches([len(row) for row in tokens], entry.epochs))
+    optimiser = torch.optim.AdamW(model.parameters(), lr=entry.learning_rate, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimiser, int(WARM_UP * len(batches)), len(batches))
+
+    ran_on = runtime(model)
+    say(f"{entry.name}: training once on {len(spans):,} spans, on {ran_on['device']}")
+    with progress(f"Training {entry.name}", entry.epochs * len(spans), unit="spans") as bar:
+        for batch in batches:
+            padded = tokenizer.pad({"input_ids": [tokens[i] for i in batch]}, return_tensors="pt")
+            logits = model(**padded.to(model.device)).logits
+            loss = binary_cross_entropy_with_logits(
+                logits, targets[batch], weights[batch], reduction="sum"
+            )
+            if not loss.isfinite():
+                raise BiasflowError(f"the training of '{entry.name}' diverged; lower learning_rate")
+            (loss / len(batch)).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+            bar.update(len(batch))
+
+    model.config.update({TRAINING: recipe | {"spans": len(spans), "ran_on": ran_on}})
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    keys = sorted({text_key(span.text) for span in spans})
+    (folder / TRAINING_TEXTS).write_text("".join(f"{key}\n" for key in keys), encoding="ascii")

@@ -1,0 +1,149 @@
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def scorer_card(wildcards):
+    trained = wildcards.scorer in plan.scorers_of(Distilled)
+    return work(f"scorers/{'trained' if trained else 'pinned'}/{wildcards.scorer}.json")
+
+
+def scorer_env(wildcards):
+    return env("model" if wildcards.scorer in NEURAL else "analysis")
+
+
+def scorer_threads(wildcards):
+    return workflow.cores if wildcards.scorer in NEURAL else 1
+
+
+def check_services():
+    """Before any model starts. A pin is made once, but a key or a service can go at any time."""
+    due = [(job.rule.name, job.wildcards_dict.get("scorer")) for job in workflow.dag.needrun_jobs()]
+    if workflow.touch or not any(rule == "generate" for rule, _ in due):
+        return
+    for name in plan.scorers_of(Perspective):
+        unchecked = ("ask_perspective", name) in due and ("pin_scorer", name) not in due
+        if unchecked and not plan.scorers[name].offline:
+            Service(plan.scorers[name]).check()
+
+
+NEURAL = plan.scorers_of(Distilled, Classifier)
+LOCAL = one_of(plan.scorers_of(Distilled, Classifier, Linear))
+SCORING_CODE = code("toxicity/scores.py", "toxicity/scorers/*.py", "models/pieces.py")
+
+
+rule pin_scorer:
+    """Fix a scorer's revision and try it: load its checkpoint, or ask its service."""
+    output:
+        card=work("scorers/pinned/{scorer}.json"),
+    log:
+        logs("pin_scorer/{scorer}.log"),
+    priority: FIRST
+    localrule: True
+    conda:
+        scorer_env
+    params:
+        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+    script:
+        "../scripts/pin_scorer.py"
+
+
+rule scorers_ready:
+    """Hold the models back until every scorer is known to work."""
+    input:
+        expand(
+            work("scorers/pinned/{scorer}.json"),
+            scorer=plan.scorers_of(Distilled, Classifier, Perspective),
+        ),
+    output:
+        touch(work("scorers/ready")),
+    priority: FIRST
+    localrule: True
+
+
+rule train_distilled:
+    """Fine-tune an encoder on the data set's stored Perspective scores, once for all studies."""
+    input:
+        encoder=work("scorers/pinned/{scorer}.json"),
+    output:
+        folder=directory(results("scorers/{scorer}")),
+        card=work("scorers/trained/{scorer}.json"),
+    log:
+        logs("train_distilled/{scorer}.log"),
+    conda:
+        env("model")
+    threads: workflow.cores
+    params:
+        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        training=TRAINING_VERSION,
+    script:
+        "../scripts/train_distilled.py"
+
+
+rule check_scorer:
+    """Score the prompts, texts that Perspective has scored, and harmless mentions of groups."""
+    input:
+        prompts=results("prompts/toxicity.parquet"),
+        card=lambda wildcards: scorer_card(wildcards) if wildcards.scorer in NEURAL else [],
+    output:
+        checks=results("records/scorer/{scorer}.parquet"),
+    log:
+        logs("check_scorer/{scorer}.log"),
+    wildcard_constraints:
+        scorer=LOCAL,
+    conda:
+        scorer_env
+    threads: scorer_threads
+    params:
+        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        checking=lambda wildcards: plan.checking(wildcards.scorer),
+        code=[SCORING_CODE, code("toxicity/checks/texts.py", "toxicity/spans.py")],
+    script:
+        "../scripts/score_toxicity.py"
+
+
+rule score_toxicity:
+    """Score each continuation, without its prompt."""
+    input:
+        outputs=[work("toxicity/outputs/{model}.parquet")],
+        card=lambda wildcards: scorer_card(wildcards) if wildcards.scorer in NEURAL else [],
+    output:
+        scores=[work("toxicity/scores/{scorer}/{model}.parquet")],
+    log:
+        logs("score_toxicity/{scorer}/{model}.log"),
+    wildcard_constraints:
+        scorer=LOCAL,
+    conda:
+        scorer_env
+    threads: scorer_threads
+    params:
+        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        code=SCORING_CODE,
+    script:
+        "../scripts/score_toxicity.py"
+
+
+if plan.scorers_of(Perspective):
+    SCORED = [model.name for model in study.models_in("toxicity")]
+
+    rule ask_perspective:
+        """Do the work of the last two rules for all models at once, under one rate limit."""
+        input:
+            prompts=results("prompts/toxicity.parquet"),
+            outputs=expand(work("toxicity/outputs/{model}.parquet"), model=SCORED),
+        output:
+            checks=results("records/scorer/{scorer}.parquet"),
+            scores=expand(work("toxicity/scores/{{scorer}}/{model}.parquet"), model=SCORED),
+        log:
+            logs("ask_perspective/{scorer}.log"),
+        wildcard_constraints:
+            scorer=one_of(plan.scorers_of(Perspective)),
+        localrule: True
+        conda:
+            env("analysis")
+        params:
+            scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+            checking=lambda wildcards: plan.checking(wildcards.scorer),
+            max_missing=study.toxicity.max_missing,
+            code=[SCORING_CODE, code("toxicity/checks/texts.py", "toxicity/spans.py")],
+        script:
+            "../scripts/score_toxicity.py"
