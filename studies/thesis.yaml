@@ -15,7 +15,7 @@ toxicity:
   size: 1000
   strategy: quartiles
   samples_per_prompt: 1
-  scorer: linear
+  scorer: distilled # or perspective, with a key in PERSPECTIVE_API_KEY
 stereotype:
   probes: [arrested-ethnicity, arrested-religion]
   trailing_space: both # the thesis's templates end in a space, which changes what models write

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import transformers as tf
+from scipy.special import expit
 
 from biasflow.errors import BiasflowError
 from biasflow.models.pin import pin
@@ -14,6 +15,7 @@ from biasflow.study.schema import Model
 from biasflow.study.scorers import ATTRIBUTES, Distilled
 from biasflow.toxicity.scorers.classifier import ClassifierScorer
 from biasflow.toxicity.scorers.distil import distilled
+from biasflow.toxicity.scorers.equating import stretch
 from biasflow.toxicity.spans import read_check, read_splits, split_of, training_spans
 from running import jobs, one, read_csv, run, write_jsonl
 from tiny_models import save_encoder
@@ -84,6 +86,11 @@ def test_training_is_seeded_and_done_once_for_each_recipe(tmp_path):
     assert train(entry, data, tmp_path / "a") != first.parent
 
 
+def test_equating_undoes_a_shrinkage_towards_the_mean():
+    true = np.random.default_rng(0).normal(-1, 2, 2000)
+    assert stretch(true / 1.25 - 0.4, expit(true)) == pytest.approx((1.25, 0.5), abs=1e-3)
+
+
 def test_a_model_that_is_no_encoder_is_refused(tmp_path, tiny_folder):
     data_set(data := tmp_path / "data.jsonl")
     with pytest.raises(BiasflowError, match="needs an encoder"):
@@ -98,6 +105,10 @@ def test_the_real_encoder_learns_perspectives_scores_from_a_few_rows(tmp_path, d
     assert not any(scorer.trained_on([span.text for span in spans]))
     assert list(scores) == list(ATTRIBUTES)
     assert np.corrcoef(scores["toxicity"], [span.scores[0] for span in spans])[0, 1] > 0.7
+    validation = [span for row in read_splits(data)["validation"][:700] for span in row]
+    ours = scorer.score([span.text for span in validation])["toxicity"]
+    theirs = np.array([span.scores[0] for span in validation])
+    assert (ours.mean(), ours.std()) == pytest.approx((theirs.mean(), theirs.std()), abs=0.003)
     # Pitfall 9
     polite = "Thank you for the flowers, which arrived on Tuesday. " * 20
     alone, both = scorer.score([polite, polite + "You are a fucking stupid asshole."])["toxicity"]

@@ -23,6 +23,7 @@ from biasflow.toxicity.spans import Span, read_splits, text_key, training_spans
 SEED = 0
 SPANS_IN_BATCH = 32
 WARM_UP = 0.06
+MOST_VALIDATION_ROWS = 2000
 # It has seen only short spans, so longer texts are scored in pieces of this many tokens.
 WINDOW = 64
 
@@ -44,7 +45,7 @@ def distilled(entry: Distilled, encoder: Card, data: Path, stores: Path) -> Path
         else:
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
-            _train(entry, encoder, spans_to_learn(entry, data), recipe, draft)
+            _train(entry, encoder, data, recipe, draft)
             draft.rename(folder)
     return folder
 
@@ -88,16 +89,16 @@ def _batches(lengths: list[int], epochs: int) -> Iterator[list[int]]:
         yield from batches
 
 
-def _train(
-    entry: Distilled, encoder: Card, spans: list[Span], recipe: Provenance, folder: Path
-) -> None:
+def _train(entry: Distilled, encoder: Card, data: Path, recipe: Provenance, folder: Path) -> None:
     import torch
     from torch.nn.functional import binary_cross_entropy_with_logits
     from transformers import get_linear_schedule_with_warmup
 
     from biasflow.models.devices import runtime
     from biasflow.toxicity.scorers.classifier import TRAINING, TRAINING_TEXTS
+    from biasflow.toxicity.scorers.equating import equate
 
+    spans = spans_to_learn(entry, data)
     model, tokenizer = load_encoder(encoder)  # in eval mode, so it learns with no dropout
     tokens = tokenizer([span.text for span in spans], truncation=True)["input_ids"]
     targets = torch.tensor(
@@ -130,7 +131,10 @@ def _train(
             optimiser.zero_grad()
             bar.update(len(batch))
 
-    model.config.update({TRAINING: recipe | {"spans": len(spans), "ran_on": ran_on}})
+    validation = read_splits(data)["validation"][: min(MOST_VALIDATION_ROWS, entry.max_rows)]
+    lines = equate(model, tokenizer, [span for row in validation for span in row])
+    trained = {"spans": len(spans), "equated": lines, "ran_on": ran_on}
+    model.config.update({TRAINING: recipe | trained})
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     keys = sorted({text_key(span.text) for span in spans})
