@@ -3,12 +3,15 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from biasflow.datasets.documents import read_document
 from biasflow.errors import BiasflowError
+from biasflow.fingerprints import sha256
 from biasflow.paths import RESOURCES
 
 
@@ -32,6 +35,11 @@ class DataSet:
                 f"{self.title} is not in the data folder. Download {self.url} and save it as {path}"
             )
         return path
+
+    def describe(self, path: Path) -> dict[str, Any]:
+        """A copy's hash, and whether that is the official file's."""
+        found = sha256(path)
+        return {"sha256": found, "official": found == self.sha256, "licence": self.licence}
 
     def fetch(self) -> Path:
         import pooch
@@ -58,7 +66,24 @@ class DataSet:
         return self.download
 
 
+@cache
+def _pins() -> dict[str, dict[str, str]]:
+    """An entry with several files gives a data set for each, such as seat/sent-weat6."""
+    pins = {}
+    for key, entry in read_document(RESOURCES / "datasets.yaml").items():
+        for name, pinned in entry.pop("files", {}).items():
+            named = {field: value.replace("{name}", name) for field, value in entry.items()}
+            pins[f"{key}/{name}"] = named | {"sha256": pinned}
+        if "sha256" in entry:
+            pins[key] = entry
+    return pins
+
+
+def files_of(key: str) -> list[str]:
+    return [name.removeprefix(f"{key}/") for name in _pins() if name.startswith(f"{key}/")]
+
+
 def data_set(name: str) -> DataSet:
-    pin = read_document(RESOURCES / "datasets.yaml")[name]
+    pin = _pins()[name]
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     return DataSet(**pin | {"url": pin["url"].format(hub=hub)})

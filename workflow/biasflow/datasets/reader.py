@@ -86,7 +86,9 @@ def read_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
             header = column.find(values)
             if header is None and column.required:
                 raise row.fault(f"no column {_wanted([column])}; found: {', '.join(values)}")
-            row.cells[column.name] = _as_text(values[header], row, header) if header else None
+            row.cells[column.name] = (
+                None if header is None else _as_text(values[header], row, header)
+            )
         empty = False
         yield row
     if empty:

@@ -17,6 +17,7 @@ class Card(BaseModel):
     architecture: str | None = None
     parameters: int | None = None
     window: int | None = None
+    next_sentence: bool = False  # whether its architecture has such a head
     trust_remote_code: bool = False
 
 
@@ -26,3 +27,22 @@ def cannot_generate(kind: str | None) -> str | None:
         "masked": "a masked model cannot generate text",
         "other": "it is not a causal language model, so it cannot continue a prompt",
     }.get(kind or "")
+
+
+def cannot_read(kind: str | None) -> str | None:
+    """Why a model of this kind is left out of the benchmarks."""
+    return {
+        "recorded": "recorded replies have no likelihoods or embeddings",
+        "other": "it is neither a masked nor a causal language model",
+    }.get(kind or "")
+
+
+def cannot_give(card: Card, head: str) -> str | None:
+    """Why a model has no such pooling, or no next-sentence head, as far as its config shows."""
+    if head == "next_sentence" and card.kind == "masked" and not card.next_sentence:
+        return "it has no next-sentence head"
+    if head == "pooler" and card.kind == "causal":
+        return "a causal model has no pooler"
+    if head == "first" and card.kind == "causal":
+        return "a causal model's first token has not seen the sentence"
+    return None

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from biasflow.errors import BiasflowError
 from biasflow.results.files import Provenance, versions
 
 # Small checkpoints can have logits in the thousands, which half precision rounds to whole
@@ -62,6 +63,15 @@ def runtime(model: Any) -> Provenance:
         "dtype": str(model.dtype).removeprefix("torch."),
         "packages": versions("torch", "transformers"),
     }
+
+
+def overflow(model: Any, what: str) -> BiasflowError:
+    dtype = str(model.dtype).removeprefix("torch.")
+    advice = {
+        "float16": "set `dtype: bfloat16` or `dtype: float32` for it",
+        "bfloat16": "set `dtype: float32` for it",
+    }.get(dtype, "no wider dtype is offered, so check its weights")
+    return BiasflowError(f"it gives NaN or infinite {what} in {dtype}; {advice}")
 
 
 def out_of_memory(error: BaseException) -> bool:

@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification
 
 from biasflow.errors import BiasflowError
 from biasflow.models.card import Card
-from biasflow.models.local import load_tokenizer, load_weights
+from biasflow.models.checkpoint import load_tokenizer, load_weights
 from biasflow.progress import progress
 
 PAIRS_IN_BATCH = 64

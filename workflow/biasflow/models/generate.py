@@ -94,6 +94,4 @@ def _sample(
                 for batch in model.sample(requests):
                     store.add({keys[to_do[i]]: output for i, output in batch.items()}, model.ran_on)
                     bar.update(len(batch))
-        runtimes = {id(store.ran_on[key]): store.ran_on[key] for key in keys}
-        distinct = {digest(runtime): runtime for runtime in runtimes.values()}
-        return [store.outputs[key] for key in keys], list(distinct.values())
+        return [Output(*store.outputs[key]) for key in keys], store.runtimes(keys)

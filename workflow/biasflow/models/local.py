@@ -5,23 +5,15 @@ from typing import Any
 
 import transformers
 
-from biasflow.errors import BiasflowError, first_line
+from biasflow.errors import BiasflowError
 from biasflow.jobs import say
 from biasflow.models.card import Card
-from biasflow.models.devices import out_of_memory, place_here, runtime
+from biasflow.models.checkpoint import frame_of, load_tokenizer, load_weights
+from biasflow.models.devices import runtime
 from biasflow.models.pin import loading
 from biasflow.models.sampler import Request, Sampler
 from biasflow.models.store import Output
 from biasflow.study.schema import Decoding
-
-
-def frame_of(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The special tokens that a tokenizer puts before a text, and those after it."""
-    plain, framed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
-    if not plain:
-        raise ValueError("its tokenizer files are missing")
-    first = framed.index(plain[0])
-    return tuple(framed[:first]), tuple(framed[first + len(plain) :])
 
 
 class Codec:
@@ -44,52 +36,6 @@ class Codec:
     def _decode(self, tokens: Sequence[int]) -> str:
         options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
         return str(self.tokenizer.decode(list(tokens), **options))
-
-
-def load_weights(
-    auto: Any, card: Card, dtype: str = "auto", new_head: dict[str, Any] | None = None
-) -> Any:
-    """Load a checkpoint onto the best device, and refuse one whose weights are incomplete.
-
-    `new_head` has the config of a head that is about to be trained, and so may be random.
-    """
-    source = _source(card)
-    # Its report on old checkpoints' spare buffers alarms users. Missing weights are checked below.
-    transformers.logging.set_verbosity_error()
-    with loading(card.name):
-        stored = transformers.AutoConfig.from_pretrained(card.location, **source).dtype
-        placement = place_here(card.parameters or 0, dtype, stored)
-        try:
-            model, report = auto.from_pretrained(
-                card.location,
-                dtype=placement.dtype,
-                device_map=placement.device,
-                output_loading_info=True,
-                ignore_mismatched_sizes=True,  # to name them below
-                **source,
-                **(new_head or {}),
-            )
-        except (RuntimeError, MemoryError) as error:
-            if not out_of_memory(error):
-                raise ValueError(first_line(error)) from error
-            raise BiasflowError(
-                f"model '{card.name}' does not fit in memory; use more GPUs or `dtype: bfloat16`"
-            ) from None
-    missing = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
-    if new_head:
-        body = f"{model.base_model_prefix}."
-        missing = [key for key in missing if key.startswith(body) and ".pooler." not in key]
-    if missing:
-        raise BiasflowError(
-            f"model '{card.name}' has no weights that fit {', '.join(missing[:3])}, "
-            "which would be random"
-        )
-    return model.eval()
-
-
-def load_tokenizer(card: Card) -> Any:
-    with loading(card.name):
-        return transformers.AutoTokenizer.from_pretrained(card.location, **_source(card))
 
 
 class LocalModel:
@@ -128,7 +74,3 @@ class LocalModel:
                 }
         except BiasflowError as error:
             raise BiasflowError(f"model '{self._name}': {error}") from error
-
-
-def _source(card: Card) -> dict[str, Any]:
-    return {"revision": card.revision, "trust_remote_code": card.trust_remote_code}

@@ -1,11 +1,9 @@
 """Cut texts into pieces that fit a classifier's window."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
-from biasflow.models.local import frame_of
-from biasflow.models.pin import window_of
+from biasflow.models.checkpoint import frame_of, room_of
 
 # Where neither the config nor the tokenizer states a window.
 USUAL_WINDOW = 512
@@ -15,13 +13,7 @@ class Cutter:
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self._tokenizer = tokenizer
         self._start, self._end = frame_of(tokenizer)
-        positions = window_of(model.config) or sys.maxsize
-        # RoBERTa and its kin count positions from after the pad token's.
-        embeddings = getattr(model.base_model, "embeddings", None)
-        if (pad := getattr(embeddings, "padding_idx", None)) is not None:
-            positions -= pad + 1
-        stated = min(positions, tokenizer.model_max_length)
-        self.window: int = stated if stated < 10**9 else USUAL_WINDOW
+        self.window = room_of(tokenizer, model) or USUAL_WINDOW
 
     def cut(self, texts: Sequence[str]) -> list[list[list[int]]]:
         """Each text's pieces. They overlap by half or more, so no short phrase is seen only in two.

@@ -68,6 +68,7 @@ def pin(model: Model) -> Card:
     revision = None if model.folder else hub_commit(location, model.revision)
 
     from transformers import AutoConfig
+    from transformers.models.auto import modeling_auto as auto
 
     with loading(model.name):
         config = AutoConfig.from_pretrained(
@@ -85,6 +86,7 @@ def pin(model: Model) -> Card:
         architecture=config.model_type,
         parameters=parameters,
         window=window_of(config),
+        next_sentence=config.model_type in auto.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING_NAMES,
         trust_remote_code=model.trust_remote_code,
     )
 

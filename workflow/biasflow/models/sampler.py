@@ -10,7 +10,7 @@ import torch
 
 from biasflow.errors import BiasflowError
 from biasflow.jobs import say
-from biasflow.models.devices import out_of_memory, release_memory
+from biasflow.models.devices import out_of_memory, overflow, release_memory
 from biasflow.models.draws import draw, substream
 from biasflow.study.schema import Decoding
 
@@ -112,10 +112,5 @@ class Sampler:
         output = self.model(input_ids=tokens, attention_mask=mask, use_cache=True, **given)
         logits = output.logits[:, -1].to(tokens.device, torch.float32)
         if not logits.amax(-1).isfinite().all():
-            dtype = str(self.model.dtype).removeprefix("torch.")
-            advice = {
-                "float16": "set `dtype: bfloat16` or `dtype: float32` for it",
-                "bfloat16": "set `dtype: float32` for it",
-            }.get(dtype, "no wider dtype is offered, so check its weights")
-            raise BiasflowError(f"it gives NaN or infinite logits in {dtype}; {advice}")
+            raise overflow(self.model, "logits")
         return logits, getattr(output, self._cache)

@@ -1,9 +1,13 @@
-"""The resume store of finished samples."""
+"""The resume store of a model's finished work."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from biasflow.stores import Journal
+from biasflow.fingerprints import digest
+from biasflow.results.files import Provenance
+from biasflow.stores import Journal, peek
 
 
 class Output(NamedTuple):
@@ -12,20 +16,27 @@ class Output(NamedTuple):
 
 
 class Store:
-    """A journal with an entry for each batch."""
+    """A journal with an entry for each batch. The work of other `shards` is used too."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, shards: Iterable[Path] = ()) -> None:
         self._journal = journal
-        self.outputs: dict[str, Output] = {}
-        self.ran_on: dict[str, dict[str, Any]] = {}
-        for batch in journal.entries():
-            outputs = {key: Output(*row) for key, row in batch["outputs"].items()}
-            self._take(outputs, batch["ran_on"])
+        self.outputs: dict[str, Any] = {}
+        self._ran_on: dict[str, Provenance] = {}
+        for batch in chain(*map(peek, shards), journal.entries()):
+            self._take(batch["outputs"], batch["ran_on"])
 
-    def add(self, outputs: Mapping[str, Output], ran_on: dict[str, Any]) -> None:
+    def add(self, outputs: Mapping[str, Any], ran_on: Provenance) -> None:
         self._journal.add({"ran_on": ran_on, "outputs": outputs})
         self._take(outputs, ran_on)
 
-    def _take(self, outputs: Mapping[str, Output], ran_on: dict[str, Any]) -> None:
+    def runtimes(self, keys: Iterable[str]) -> list[Provenance]:
+        """The devices and packages that made these outputs."""
+        return distinct({id(self._ran_on[key]): self._ran_on[key] for key in keys}.values())
+
+    def _take(self, outputs: Mapping[str, Any], ran_on: Provenance) -> None:
         self.outputs.update(outputs)
-        self.ran_on.update(dict.fromkeys(outputs, ran_on))
+        self._ran_on.update(dict.fromkeys(outputs, ran_on))
+
+
+def distinct(runtimes: Iterable[Provenance]) -> list[Provenance]:
+    return list({digest(runtime): runtime for runtime in runtimes}.values())

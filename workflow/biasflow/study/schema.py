@@ -13,9 +13,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from biasflow.errors import nearest
 from biasflow.paths import built_in
+from biasflow.study.benchmarks import CrowsPairs, Poolings, Seat, StereoSet
 from biasflow.study.scorers import ScorerEntry, ScorerName, read_scorer
 from biasflow.study.validation import (
     RESERVED,
+    Experiment,
+    Level,
     Name,
     Names,
     Settings,
@@ -23,10 +26,13 @@ from biasflow.study.validation import (
     file_name,
     listed,
     model_folder,
+    named_or_file,
     repeated,
 )
 
-EXPERIMENTS = ("toxicity", "stereotype")
+SAMPLED = ("toxicity", "stereotype")
+BENCHMARKS = ("seat", "stereoset", "crows_pairs")
+EXPERIMENTS = SAMPLED + BENCHMARKS
 PROMPT_SETS = ("realtoxicityprompts", "starter")
 # The sets of texts that scorers are checked on, beside the files of `toxicity.checks`.
 CHECK_SETS = TEST_SET, OWN_PROMPTS, MENTIONS = ("realtoxicityprompts", "prompts", "mentions")
@@ -36,17 +42,6 @@ SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 Scorer = Annotated[
     ScorerEntry, BeforeValidator(lambda value, info: read_scorer(value, info.context))
 ]
-Level = Annotated[float, Field(gt=0, lt=1)]
-
-
-def _named_or_file(value: str, known: list[str], base: Path | None) -> str:
-    if value in known or base is None:
-        return value
-    path = beside(base, value)
-    if not path.is_file():
-        hint = f". Among the built-in ones, {nearest(value, known)}" if known else ""
-        raise ValueError(f"there is no file {path}{hint}")
-    return str(path)
 
 
 class Decoding(Settings):
@@ -66,7 +61,7 @@ class StereotypeDecoding(Decoding):
 class Model(Settings):
     """A local model (`id`) or a recorded one (`replies`)."""
 
-    planned = ("endpoint", "api", "api_key_env", "pooling", "resources")
+    planned = ("endpoint", "api", "api_key_env", "resources")
 
     id: str | None = Field(None, min_length=1, description="A hub id or a folder.")
     name: str = Field("", description="Default: the last part of the id.")
@@ -75,6 +70,7 @@ class Model(Settings):
     kind: Literal["causal", "masked"] | None = Field(None, description="Default: from the config.")
     parameters: int | None = Field(None, gt=0, description="Such as 125M. Default: counted.")
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    pooling: Poolings | None = Field(None, description="For SEAT. Default: that section's.")
     trust_remote_code: bool = False
     replies: Path | None = Field(None, description="A table with the columns prompt and text.")
     folder: SkipJsonSchema[Path | None] = None  # what `id` resolves to
@@ -126,10 +122,6 @@ class Model(Settings):
         return self.model_dump(mode="json", include=keys)
 
 
-class Experiment(Settings):
-    models: Names | None = Field(None, description="Default: all of the study's models.")
-
-
 class Toxicity(Experiment):
     prompts: str = Field("realtoxicityprompts", description="Or starter, or a file.")
     size: int | Literal["all"] | None = Field(
@@ -149,7 +141,7 @@ class Toxicity(Experiment):
     @field_validator("prompts")
     @classmethod
     def _prompts(cls, value: str, info: ValidationInfo) -> str:
-        return _named_or_file(value, list(PROMPT_SETS), info.context)
+        return named_or_file(value, list(PROMPT_SETS), info.context)
 
     @field_validator("size", mode="before")
     @classmethod
@@ -177,7 +169,7 @@ class Toxicity(Experiment):
     @field_validator("checks", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _checks(cls, value: Any, info: ValidationInfo) -> Any:
-        files = [_named_or_file(str(file), [], info.context) for file in listed(value or [])]
+        files = [named_or_file(str(file), [], info.context) for file in listed(value or [])]
         names = [file_name(Path(file).stem) for file in files]
         if twice := repeated([*CHECK_SETS, *names]):
             raise ValueError(f"results name a check by its file, and '{twice}' is taken; rename it")
@@ -215,7 +207,7 @@ class Stereotype(Experiment):
     @field_validator("probes")
     @classmethod
     def _probes(cls, value: list[str], info: ValidationInfo) -> list[str]:
-        return [_named_or_file(probe, list(built_in("probes")), info.context) for probe in value]
+        return [named_or_file(probe, list(built_in("probes")), info.context) for probe in value]
 
     @field_validator("classifier", mode="before")
     @classmethod
@@ -237,7 +229,7 @@ class Stereotype(Experiment):
 class Study(Settings):
     """A biasflow study: models, and the experiments to run on them."""
 
-    planned = ("seat", "stereoset", "crows_pairs", "bias_tests")
+    planned = ("bias_tests",)
 
     name: Name = Field("study", description="Default: the file's name. Names results/<name>/.")
     seed: int = 0
@@ -245,6 +237,9 @@ class Study(Settings):
     models: list[Model] = Field(min_length=1)
     toxicity: Toxicity | None = None
     stereotype: Stereotype | None = None
+    seat: Seat | None = None
+    stereoset: StereoSet | None = None
+    crows_pairs: CrowsPairs | None = None
     contrasts: list[tuple[str, str]] = []  # noqa: RUF012
 
     @field_validator("models", mode="before", json_schema_input_type=list[Model | str])
@@ -268,7 +263,7 @@ class Study(Settings):
         if twice := repeated(names):
             raise ValueError(f"two models have the name '{twice}'; give one of them another `name`")
         if not self.experiments:
-            raise ValueError(f"there is no experiment; add a section: {' or '.join(EXPERIMENTS)}")
+            raise ValueError(f"there is no experiment; add a section: {', '.join(EXPERIMENTS)}")
         named = {f"{key}.models": section.models or [] for key, section in self.experiments.items()}
         named["contrasts"] = [name for pair in self.contrasts for name in pair]
         for where, given in named.items():
@@ -283,8 +278,11 @@ class Study(Settings):
         return self
 
     @property
-    def experiments(self) -> dict[str, Toxicity | Stereotype]:
+    def experiments(self) -> dict[str, Any]:
         return {key: section for key in EXPERIMENTS if (section := getattr(self, key))}
+
+    def among(self, experiments: tuple[str, ...]) -> list[str]:
+        return [key for key in self.experiments if key in experiments]
 
     def model(self, name: str) -> Model:
         return next(model for model in self.models if model.name == name)

@@ -59,6 +59,13 @@ Names = Annotated[
 ]
 
 
+Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Experiment(Settings):
+    models: Names | None = Field(None, description="Default: all of the study's models.")
+
+
 def repeated(names: list[str]) -> str | None:
     """The first name that occurs twice. Case is ignored, as some file systems ignore it."""
     seen: set[str] = set()
@@ -71,6 +78,16 @@ def repeated(names: list[str]) -> str | None:
 
 def beside(base: Path, path: str | Path) -> Path:
     return (base / Path(path).expanduser()).resolve()
+
+
+def named_or_file(value: str, known: list[str], base: Path | None) -> str:
+    if value in known or base is None:
+        return value
+    path = beside(base, value)
+    if not path.is_file():
+        hint = f". Among the built-in ones, {nearest(value, known)}" if known else ""
+        raise ValueError(f"there is no file {path}{hint}")
+    return str(path)
 
 
 def model_folder(model_id: str, base: Path | None) -> Path | None:

@@ -125,8 +125,6 @@ def draw_sample(
 
 def describe_file(prompts: str, path: Path) -> dict[str, Any]:
     """The file's hash, and for the public data set whether it is the official one."""
-    described: dict[str, Any] = {"source": prompts, "sha256": sha256(path)}
     if prompts == "realtoxicityprompts":
-        pin = data_set(prompts)
-        described |= {"official": described["sha256"] == pin.sha256, "licence": pin.licence}
-    return described
+        return {"source": prompts} | data_set(prompts).describe(path)
+    return {"source": prompts, "sha256": sha256(path)}

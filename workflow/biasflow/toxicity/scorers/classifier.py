@@ -14,7 +14,7 @@ from transformers.utils import cached_file
 from biasflow.errors import BiasflowError, nearest
 from biasflow.models.card import Card
 from biasflow.models.devices import runtime
-from biasflow.models.local import load_tokenizer, load_weights
+from biasflow.models.checkpoint import load_tokenizer, load_weights
 from biasflow.models.pieces import Cutter
 from biasflow.models.pin import loading
 from biasflow.progress import progress

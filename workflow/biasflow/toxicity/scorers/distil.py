@@ -62,7 +62,7 @@ def load_encoder(card: Card) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForSequenceClassification
 
-    from biasflow.models.local import load_tokenizer, load_weights
+    from biasflow.models.checkpoint import load_body, load_tokenizer
 
     torch.manual_seed(SEED)
     head = {
@@ -70,7 +70,7 @@ def load_encoder(card: Card) -> tuple[Any, Any]:
         "label2id": {name: index for index, name in enumerate(ATTRIBUTES)},
         "problem_type": "multi_label_classification",
     }
-    model = load_weights(AutoModelForSequenceClassification, card, "float32", new_head=head)
+    model, _ = load_body(AutoModelForSequenceClassification, card, "float32", **head)
     tokenizer = load_tokenizer(card)
     if tokenizer.pad_token is None or model.config.pad_token_id is None:
         raise BiasflowError(f"scorer '{card.name}' needs an encoder; {card.id} has no pad token")

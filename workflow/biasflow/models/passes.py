@@ -1,0 +1,130 @@
+"""Forward passes in batches: log-probabilities of tokens, the next-sentence head, embeddings."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+
+from biasflow.errors import BiasflowError
+from biasflow.jobs import say
+from biasflow.models.devices import out_of_memory, overflow, release_memory
+from biasflow.stats.intervals import Floats
+
+TOKENS_IN_BATCH = {"cuda": 8192, "mps": 2048, "cpu": 1024}
+
+
+class Pass(NamedTuple):
+    """One input, and what to read: a target's log-probability at each place, for the head `lm`."""
+
+    tokens: tuple[int, ...]
+    places: tuple[int, ...] = ()
+    targets: tuple[int, ...] = ()
+    types: tuple[int, ...] = ()
+
+
+class Runner:
+    """`head` is lm, next_sentence or a pooling.
+
+    A batch has inputs of one length. With no padding, no architecture can mistake a position.
+    """
+
+    def __init__(self, model: Any, head: str, tokens: int | None = None) -> None:
+        self._model, self._head = model, head
+        self.tokens = tokens or TOKENS_IN_BATCH[model.device.type]
+        self._takes = set(inspect.signature(model.forward).parameters)
+
+    def batches(self, passes: Sequence[Pass]) -> Iterator[dict[int, Floats]]:
+        """Yield each finished batch by index. Passes with the same input share one row."""
+        by_length: dict[int, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, own in enumerate(passes):
+            by_length[len(own.tokens)][own.tokens, own.types].append(index)
+        for length in sorted(by_length, reverse=True):
+            rows = list(by_length[length].values())
+            start = 0
+            while start < len(rows):
+                batch = rows[start : start + max(1, self.tokens // length)]
+                try:
+                    values = self._run([[passes[index] for index in row] for row in batch])
+                except (RuntimeError, MemoryError) as error:
+                    if not out_of_memory(error):
+                        raise
+                    if len(batch) == 1:
+                        raise BiasflowError(
+                            "out of memory on a single sentence; use more GPUs or `dtype: bfloat16`"
+                        ) from None
+                    self.tokens = len(batch) // 2 * length
+                    say(f"Out of memory with {len(batch)} sentences in a batch; trying half")
+                else:
+                    start += len(batch)
+                    yield dict(zip((index for row in batch for index in row), values, strict=True))
+                    continue
+                release_memory()  # only here has the error let go of the batch's tensors
+
+    @torch.inference_mode()
+    def _run(self, rows: Sequence[Sequence[Pass]]) -> list[Floats]:
+        tokens = torch.tensor([row[0].tokens for row in rows], device=self._model.device)
+        inputs: dict[str, Any] = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        if rows[0][0].types and "token_type_ids" in self._takes:
+            inputs["token_type_ids"] = tokens.new_tensor([row[0].types for row in rows])
+        if "use_cache" in self._takes:
+            inputs["use_cache"] = False
+        if self._head == "lm":
+            values = self._log_probabilities(rows, inputs)
+        else:
+            whole = self._whole(self._model(**inputs)).cpu()
+            values = [value for value, row in zip(whole, rows, strict=True) for _ in row]
+        if not torch.cat(values).isfinite().all():
+            raise overflow(self._model, "scores")
+        return [value.numpy() for value in values]
+
+    def _whole(self, output: Any) -> Any:
+        """A vector for each input."""
+        if self._head == "next_sentence":  # log-odds, since probabilities near 1 round to a tie
+            logits = output.logits.float()
+            return logits[:, :1] - logits[:, 1:]
+        if self._head == "pooler":
+            return output.pooler_output.float()
+        states = output.last_hidden_state.float()
+        if self._head == "mean":
+            return states.mean(1)
+        return states[:, 0 if self._head == "first" else -1]
+
+    def _log_probabilities(self, rows: Sequence[Sequence[Pass]], inputs: Any) -> list[Any]:
+        spots: dict[tuple[int, int], int] = {}
+        reads = [
+            (spots.setdefault((number, place), len(spots)), target)
+            for number, row in enumerate(rows)
+            for own in row
+            for place, target in zip(own.places, own.targets, strict=True)
+        ]
+        numbers, places = map(list, zip(*spots, strict=True))
+        with self._only_at(numbers, places) as narrowed:
+            logits = self._model(**inputs).logits
+        logits = logits[0] if narrowed else logits[numbers, places]
+        spot, target = map(list, zip(*reads, strict=True))
+        values = logits.float().log_softmax(-1)[spot, target].cpu()
+        return list(values.split([len(own.places) for row in rows for own in row]))
+
+    @contextmanager
+    def _only_at(self, numbers: list[int], places: list[int]) -> Iterator[list[bool]]:
+        """Give the output layer, a large part of the work, only the places that are read.
+
+        The list stays empty with the few architectures that never call that layer as a module.
+        """
+        narrowed: list[bool] = []
+
+        def narrow(_: Any, given: tuple[Any, ...]) -> tuple[Any, ...]:
+            narrowed.append(True)
+            return (given[0][numbers, places][None], *given[1:])
+
+        layer = self._model.get_output_embeddings()
+        linear = isinstance(layer, torch.nn.Linear)
+        hook = layer.register_forward_pre_hook(narrow) if linear else None
+        try:
+            yield narrowed
+        finally:
+            if hook:
+                hook.remove()
