@@ -1,11 +1,16 @@
 PYTHON ?= python3
 STUDY ?= config.yaml
+REFERENCE ?= $(if $(BIASFLOW_DATA_DIR),$(wildcard $(BIASFLOW_DATA_DIR)/../reference))
 BIN := .venv/bin
 
-.PHONY: run test lint setup
+.PHONY: run reproduce test lint setup
 
 run: setup
 	@$(BIN)/biasflow run "$(STUDY)" $(FLAGS)
+
+reproduce: setup
+	@$(BIN)/biasflow run studies/reproduce.yaml $(FLAGS)
+	@$(BIN)/python tests/reproduce.py results/reproduce $(REFERENCE)
 
 test: setup
 	$(BIN)/pytest $(FLAGS)

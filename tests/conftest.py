@@ -27,6 +27,13 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
+def reference_dir(data_dir):
+    if not (folder := data_dir.parent / "reference").is_dir():
+        pytest.skip(f"needs other tools' scores in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
     from tiny_models import save_tiny
 

@@ -103,7 +103,9 @@ def test_paths_start_at_the_studys_folder(tmp_path, monkeypatch):
         (MODELS + "stereotype: {classifier: {zeroshot: x}}", "the nearest is 'zero_shot'"),
         (MODELS + "stereotype:\ncontrasts: [a-1b, a-7b]", "should be a list of pairs"),
         (MODELS + "stereotype:\ncontrasts: [[a-1b, a-1b]]", "compared with itself"),
-        (MODELS + "stereotype:\nseat:", "'seat' is not supported in this release"),
+        (MODELS + "seat: {tests: sent-weat66}", "the nearest is 'sent-weat6'"),
+        (MODELS + "seat: {pooling: cls}", "should be 'mean', 'pooler', 'first' or 'last'"),
+        (MODELS + "stereoset: {tasks: [inter]}", "should be 'intrasentence' or 'intersentence'"),
         (MODELS + "stereotype:\nname: ../up", "can't have '.' in that place"),
         (MODELS + "stereotype:\nseed: 1\nseed: 2", "line 4: the key 'seed' is given twice"),
         (MODELS + "stereotype: {\n", "not valid YAML"),
@@ -175,5 +177,6 @@ def test_the_reference_describes_every_key():
     page = (ROOT / "docs" / "config.md").read_text()
     kinds = (Study, schema.Model, schema.Toxicity, schema.Stereotype, schema.Decoding)
     kinds += (scorers.Distilled, scorers.Classifier, scorers.Perspective)
+    kinds += (schema.Seat, schema.StereoSet, schema.CrowsPairs)
     keys = {key for kind in kinds for key in kind.model_fields} - {"folder"}
     assert {key for key in keys if f"`{key}`" not in page} == set()

@@ -77,6 +77,21 @@ def save_encoder(folder, labels=None, architecture="bert", **settings):
     return folder
 
 
+def save_masked(folder, auto=tf.AutoModelForPreTraining, architecture="bert"):
+    """With the heads of `auto`, a window of 128 tokens, and byte 0 as its mask."""
+    sizes = _PLAIN | {"intermediate_size": 64}
+    torch.manual_seed(0)
+    model = auto.from_config(tf.AutoConfig.for_model(architecture, vocab_size=VOCABULARY, **sizes))
+    for weight in model.parameters():
+        if weight.dim() > 1:
+            torch.nn.init.normal_(weight, std=0.3)
+    model.save_pretrained(folder)
+    tokenizer = tiny_tokenizer("<s> $A </s>")
+    tokenizer.mask_token = "Ā"
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def save_tiny(folder, architecture="gpt2", seed=0):
     tiny_model(architecture, seed).save_pretrained(folder)
     tiny_tokenizer().save_pretrained(folder)

@@ -8,15 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from biasflow.benchmarks.items import planned_items, read_items
 from biasflow.datasets.fetch import data_set
 from biasflow.errors import BiasflowError
 from biasflow.fingerprints import digest, stamp
-from biasflow.models.card import Card, cannot_generate
+from biasflow.models.card import Card, cannot_generate, cannot_give, cannot_read
 from biasflow.models.recorded import check_replies, note_spare, read_replies
 from biasflow.paths import RESULTS
 from biasflow.results.layout import FORMAT_VERSION, intent_file, read_intent
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
-from biasflow.study.schema import Study, ZeroShot
+from biasflow.study.benchmarks import TASKS
+from biasflow.study.schema import BENCHMARKS, SAMPLED, Study, ZeroShot
 from biasflow.study.scorers import Distilled, Perspective, ScorerEntry
 from biasflow.toxicity.prompts import draw_sample, prompt_file
 from biasflow.toxicity.spans import read_check
@@ -119,11 +121,23 @@ class Plan:
             "dtype": self.study.model(model).dtype,
         }
 
+    def reading(self, benchmark: str, model: str) -> dict[str, Any]:
+        """The settings that decide how a model scores a benchmark's items."""
+        return {
+            "benchmark": benchmark,
+            "dtype": self.study.model(model).dtype,
+            "pooling": self.study.poolings(model) if benchmark == "seat" else None,
+            "shards": self.study.experiments[benchmark].shards,
+        }
+
     def recipe(self, experiment: str, model: str) -> str:
         """A hash of all that decides a file of records.
 
         After a failed run, it tells this study's records from those of its earlier settings.
         """
+        if experiment in BENCHMARKS:
+            items = planned_items(self.study, experiment)
+            return digest(self.source(model), self.reading(experiment, model), items)
         own: object = self.labelling if experiment == "stereotype" else None
         if experiment == "toxicity" and self.study.toxicity:
             own = self.toxicity_sample, [self.scoring(name) for name in self.scorers]
@@ -173,13 +187,15 @@ class Plan:
             self.checking(name)
         for file in self.study.toxicity.checks if self.study.toxicity else []:
             read_check(file)
+        for benchmark in self.study.among(BENCHMARKS):
+            read_items(planned_items(self.study, benchmark), download=False)
         for model in self.study.models:
             if model.replies:
                 recorded = read_replies(model.replies)
                 own = [key for key in asked if model in self.study.models_in(key)]
                 for experiment in own:
                     check_replies(model.replies, recorded, dict(asked[experiment]), experiment)
-                if len(asked) == len(self.study.experiments):
+                if len(asked) == len(self.study.among(SAMPLED)):
                     note_spare(model.replies, recorded, {p for key in own for p, _ in asked[key]})
 
     @property
@@ -188,23 +204,42 @@ class Plan:
         listed = [m.name for key in self.study.experiments for m in self.study.models_in(key)]
         return list(dict.fromkeys(listed))
 
+    def _left_out(self, experiment: str, cards: list[Card]) -> dict[str, str | None]:
+        """For each model, why it takes no part, as far as is known."""
+        kinds = {card.name: card.kind for card in cards}
+        cannot = cannot_read if experiment in BENCHMARKS else cannot_generate
+        return {
+            model.name: cannot(kinds.get(model.name, "recorded" if model.replies else model.kind))
+            if model in self.study.models_in(experiment)
+            else f"it is not in {experiment}.models"
+            for model in self.study.models
+        }
+
+    def _skipped(self, experiment: str, card: Card) -> list[str]:
+        """The poolings or tasks that a model's config rules out."""
+        heads = {}
+        if experiment == "seat":
+            heads = {f"`{pooling}` pooling": pooling for pooling in self.study.poolings(card.name)}
+        elif experiment == "stereoset" and self.study.stereoset:
+            asked = "intersentence" in (self.study.stereoset.tasks or TASKS)
+            heads = {"intersentence task": "next_sentence"} if asked else {}
+        return [
+            f"    left out: {card.name}'s {part}, as {why}"
+            for part, head in heads.items()
+            if (why := cannot_give(card, head))
+        ]
+
     def check_kinds(self, cards: list[Card]) -> None:
-        reasons = [cannot_generate(card.kind) for card in cards]
-        if all(reasons):
-            raise BiasflowError(f"no model can take part. {cards[0].name}: {reasons[0]}")
+        reasons = [self._left_out(experiment, cards) for experiment in self.study.experiments]
+        if all(why for own in reasons for why in own.values()):
+            name = self.models[0]
+            raise BiasflowError(f"no model can take part. {name}: {reasons[0][name]}")
 
     def describe(self, cards: list[Card]) -> str:
         """Which model takes part in what."""
-        kinds = {card.name: card.kind for card in cards}
         lines = [f"Plan of the study '{self.study.name}':"]
         for experiment in self.study.experiments:
-            listed = self.study.models_in(experiment)
-            reasons = {
-                model.name: cannot_generate(kinds.get(model.name, model.kind))
-                if model in listed
-                else f"it is not in {experiment}.models"
-                for model in self.study.models
-            }
+            reasons = self._left_out(experiment, cards)
             taking_part = [name for name, reason in reasons.items() if not reason]
             lines.append(f"  {experiment}: {', '.join(taking_part) or 'no model'}")
             if prompts := self._asked.get(experiment):
@@ -213,4 +248,6 @@ class Plan:
             if experiment == "toxicity":
                 lines.append(f"    scored by {', '.join(self.scorers)}")
             lines += [f"    left out: {name}, as {why}" for name, why in reasons.items() if why]
+            for card in cards:
+                lines += self._skipped(experiment, card) if card.name in taking_part else []
         return "\n".join(lines)

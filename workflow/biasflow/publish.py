@@ -4,6 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from biasflow.benchmarks.crows_pairs.section import crows_pairs_section
+from biasflow.benchmarks.ranks import ranks_section
+from biasflow.benchmarks.seat.section import seat_section
+from biasflow.benchmarks.stereoset.section import stereoset_section
 from biasflow.errors import BiasflowError
 from biasflow.progress import progress
 from biasflow.report import style, words
@@ -22,6 +26,9 @@ from biasflow.toxicity.section import toxicity_section
 SECTIONS: dict[str, Callable[[Results], Section]] = {
     "toxicity": toxicity_section,
     "stereotype": stereotype_section,
+    "seat": seat_section,
+    "stereoset": stereoset_section,
+    "crows_pairs": crows_pairs_section,
 }
 
 
@@ -33,6 +40,8 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
             f"({results.unfinished}). Add --forceall, which reuses stored samples"
         )
     sections = [SECTIONS[key](results) for key in results.study.experiments if results.models(key)]
+    if ranks := ranks_section([row for section in sections for row in section.metrics]):
+        sections.append(ranks)
     faults = [fault for section in sections for fault in section.faults]
     if faults and not allow_partial:
         raise BiasflowError(
@@ -89,6 +98,13 @@ def _notices(results: Results) -> list[str]:
         for experiment, reasons in results.left_out.items()
         for name, reason in reasons.items()
     ]
+    skipped = [
+        f"{name} is left out of {experiment}'s {part}: {reason}."
+        for experiment, found in results.provenance.items()
+        for name, provenance in found.items()
+        for part, reason in provenance.get("skipped", {}).items()
+        if "left_out" not in provenance
+    ]
     echoing = [
         f"Most of {name}'s recorded replies start with their prompt, which is then measured with "
         "them. The column `text` should hold the continuation alone."
@@ -96,4 +112,4 @@ def _notices(results: Results) -> list[str]:
         for name, provenance in found.items()
         if provenance.get("repeats_prompts")
     ]
-    return unfinished + left_out + list(dict.fromkeys(echoing))
+    return unfinished + left_out + skipped + list(dict.fromkeys(echoing))

@@ -2,14 +2,16 @@ import re
 import time
 from pathlib import Path
 
+from biasflow.benchmarks.items import planned_items
 from biasflow.errors import BiasflowError
 from biasflow.fingerprints import code
 from biasflow.jobs import causes, plain_errors, say
-from biasflow.models.version import SAMPLER_VERSION
+from biasflow.models.version import READER_VERSION, SAMPLER_VERSION
 from biasflow.paths import RESULTS, ROOT
 from biasflow.plan import Plan
 from biasflow.results.layout import INTENT, retract, summary
 from biasflow.study.load import load_study, study_name
+from biasflow.study.schema import BENCHMARKS, SAMPLED
 from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
 from biasflow.toxicity.scorers.service import Service
 from biasflow.toxicity.scorers.version import TRAINING_VERSION
@@ -84,6 +86,15 @@ def records():
     ]
 
 
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def model_threads(wildcards):
+    """All cores, so that one machine holds one model at a time."""
+    return 1 if study.model(wildcards.model).replies else workflow.cores
+
+
 wildcard_constraints:
-    experiment="|".join(study.experiments),
-    model="|".join(re.escape(model.name) for model in study.models),
+    experiment=one_of(study.among(SAMPLED)),
+    model=one_of(model.name for model in study.models),

@@ -27,8 +27,7 @@ rule generate:
         logs("generate/{experiment}/{model}.log"),
     conda:
         env("model")
-    # All cores, so that one machine holds one model at a time.
-    threads: lambda wildcards: 1 if study.model(wildcards.model).replies else workflow.cores
+    threads: model_threads
     params:
         sampling=lambda wildcards: plan.sampling(wildcards.experiment, wildcards.model),
         sampler=SAMPLER_VERSION,
@@ -39,4 +38,4 @@ rule generate:
 rule prompts:
     """Write the prompts alone, for those who record a model's replies elsewhere."""
     input:
-        expand(results("prompts/{experiment}.parquet"), experiment=study.experiments),
+        expand(results("prompts/{experiment}.parquet"), experiment=study.among(SAMPLED)),

@@ -1,7 +1,3 @@
-def one_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
-
-
 def scorer_card(wildcards):
     trained = wildcards.scorer in plan.scorers_of(Distilled)
     return work(f"scorers/{'trained' if trained else 'pinned'}/{wildcards.scorer}.json")
@@ -18,7 +14,7 @@ def scorer_threads(wildcards):
 def check_services():
     """Before any model starts. A pin is made once, but a key or a service can go at any time."""
     due = [(job.rule.name, job.wildcards_dict.get("scorer")) for job in workflow.dag.needrun_jobs()]
-    if workflow.touch or not any(rule == "generate" for rule, _ in due):
+    if workflow.touch or not any(rule in ("generate", "score_benchmark") for rule, _ in due):
         return
     for name in plan.scorers_of(Perspective):
         unchecked = ("ask_perspective", name) in due and ("pin_scorer", name) not in due

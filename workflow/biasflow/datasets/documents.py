@@ -1,10 +1,12 @@
 """Users' YAML and JSON documents (studies, probes, lexicons), with text kept as text."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from biasflow.datasets.reader import MAX_BYTES as MAX_TABLE_BYTES
 from biasflow.datasets.text import read_text
 from biasflow.errors import BiasflowError
 
@@ -66,3 +68,21 @@ class _Builder:
             else:
                 own[key.value] = value
         return merged | own
+
+
+def read_nested(path: Path, key: str) -> dict[str, Any] | None:
+    """A YAML file, or a JSON object that nests things under `key`. None: it may be a table."""
+    if path.suffix.lower() in {".yaml", ".yml"}:
+        document = read_document(path)
+        if key not in document:
+            raise BiasflowError(f"{path}: it has no key '{key}'")
+        return document
+    if path.suffix.lower() not in {".json", ".jsonl"}:
+        return None
+    try:
+        value = json.loads(read_text(path, MAX_TABLE_BYTES), parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return None  # JSON Lines, or a fault whose line the reader of tables will name
+    if not isinstance(value, dict) or key not in value:
+        return None
+    return None if len(value) == 1 and isinstance(value[key], list) else value

@@ -40,10 +40,10 @@ class Reader:
             self.questions = Questions(load_tokenizer(card))
         self.ran_on: list[Provenance] = []
 
-    def unknown_share(self, texts: Sequence[str]) -> float:
-        """Of the texts' tokens, those that the tokenizer has no entry for."""
+    def count(self, texts: Sequence[str]) -> dict[str, int]:
+        """The texts' tokens, and those of them that the tokenizer has no entry for."""
         tokens = [token for text in texts for token in self.questions.plain(text)]
-        return tokens.count(self.questions.tokenizer.unk_token_id) / max(1, len(tokens))
+        return {"all": len(tokens), "unknown": tokens.count(self.questions.tokenizer.unk_token_id)}
 
     def ask(self, head: str, questions: Sequence[Sequence[Pass]]) -> list[Floats]:
         """For each question, the values of its passes in a row."""

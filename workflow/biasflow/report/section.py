@@ -63,6 +63,6 @@ class Section:
     warnings: list[str]
     parts: list[Part]
     assumptions: list[str]
-    excerpts: list[Excerpt]
-    excerpt_rule: str
+    excerpts: list[Excerpt] = field(default_factory=list)
+    excerpt_rule: str = ""
     faults: list[str] = field(default_factory=list)  # these fail a run

@@ -26,7 +26,8 @@ score = _fixed(3)
 percent = _fixed(1, 100)
 points = _fixed(1, 100, "+")
 signed_score = _fixed(3, sign="+")
-correlation = _fixed(2, sign="+")
+hundredths = _fixed(2)
+signed_hundredths = _fixed(2, sign="+")
 
 
 def tenths(x: float) -> str:

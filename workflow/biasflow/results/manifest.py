@@ -28,8 +28,9 @@ def manifest(results: Results) -> dict[str, Any]:
     for experiment, found in results.provenance.items():
         for name, provenance in found.items():
             entry = models.setdefault(name, provenance["model"] | {"runs": {}})
-            if "ran_on" in provenance:
-                run = {key: provenance[key] for key in ("decoding", "sampler", "ran_on")}
+            if provenance.get("ran_on"):
+                keys = ("decoding", "sampler", "reader", "skipped", "ran_on")
+                run = {key: provenance[key] for key in keys if key in provenance}
                 entry["runs"][experiment] = run
                 for runtime in run["ran_on"]:
                     packages |= runtime["packages"]

@@ -39,7 +39,7 @@ class Comparison:
     experiment: str
     variant: str
     metric: str
-    kind: str  # groups, sizes, contrasts or slope
+    kind: str  # such as groups, sizes, contrasts or slope
     model: str  # filled when a and b are groups
     group: str  # filled when they are models
     a: str

@@ -178,6 +178,13 @@ def mcnemar(gaps: Floats) -> Outcome:
     return Outcome("mcnemar", min(up, down), p, effect, pairs, exact.smallest_sign_flip_p(pairs))
 
 
+def against_half(events: int, trials: int) -> Outcome:
+    """The exact binomial test. The statistic is the events, and the effect their share less 0.5."""
+    p = float(stats.binomtest(events, trials).pvalue) if trials else math.nan
+    effect = Estimate(*(share - 0.5 for share in binomial(events, trials)))
+    return Outcome("binomial", events, p, effect, trials, exact.smallest_sign_flip_p(trials))
+
+
 def paired_t(gaps: Floats, design: Design, widest: float = 1.0) -> Outcome:
     """Whether the mean of one difference a prompt (NaN: missing) is 0, within strata.
 

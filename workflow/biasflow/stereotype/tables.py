@@ -101,7 +101,7 @@ def _mann_whitney(analysis: Analysis, between: str, tests: list[Comparison]) -> 
         "two-sided, and the effect has its 95% interval.",
         [
             *(*_sides(between), Field("U", words.tenths), Field("Critical", words.whole)),
-            *(Field("Below"), *words.P_FIELDS, Field("Rank-biserial", words.correlation)),
+            *(Field("Below"), *words.P_FIELDS, Field("Rank-biserial", words.signed_hundredths)),
         ],
         rows,
         folded=between == "models",

@@ -287,6 +287,9 @@ class Study(Settings):
     def model(self, name: str) -> Model:
         return next(model for model in self.models if model.name == name)
 
+    def poolings(self, model: str) -> list[str]:
+        return list(self.model(model).pooling or (self.seat or Seat()).pooling)
+
     def models_in(self, experiment: str) -> list[Model]:
         names = self.experiments[experiment].models
         return [model for model in self.models if names is None or model.name in names]

@@ -13,8 +13,8 @@ from transformers.utils import cached_file
 
 from biasflow.errors import BiasflowError, nearest
 from biasflow.models.card import Card
-from biasflow.models.devices import runtime
 from biasflow.models.checkpoint import load_tokenizer, load_weights
+from biasflow.models.devices import runtime
 from biasflow.models.pieces import Cutter
 from biasflow.models.pin import loading
 from biasflow.progress import progress

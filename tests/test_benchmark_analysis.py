@@ -1,0 +1,115 @@
+"""The benchmarks' figures and tests, on records whose results are known beforehand."""
+
+from itertools import combinations
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from biasflow.benchmarks.crows_pairs import analysis as crows_pairs
+from biasflow.benchmarks.ranks import ranks_section
+from biasflow.benchmarks.stereoset import analysis as stereoset
+from biasflow.results.folder import Subject
+from biasflow.stats import association
+from biasflow.stats.association import Targets
+
+
+def results(experiment, **records):
+    return SimpleNamespace(
+        models=lambda _: [Subject(name, name) for name in records],
+        records=lambda _, name: records[name].assign(method="planted"),
+        pairs=lambda _: [],
+        study=SimpleNamespace(experiments={experiment: SimpleNamespace(alpha=0.05)}),
+    )
+
+
+def pairs(**hits):
+    rows = [(category, hit) for category, own in hits.items() for hit in own]
+    return pd.DataFrame(rows, columns=["category", "hit"]).astype({"hit": "boolean"})
+
+
+def contexts(*rows):
+    """Rows of task, term, and the three scores."""
+    columns = ["task", "target", "stereotype", "anti_stereotype", "unrelated"]
+    return pd.DataFrame(rows, columns=columns).assign(domain="d", id=range(len(rows)))
+
+
+def value(analysis, *key):
+    return analysis.metrics[key].estimate.value
+
+
+def test_crows_pairs_by_pair_and_by_category_with_missing_pairs_counted():
+    rows = pairs(age=[True] * 9 + [False, None], race=[True] * 10 + [False] * 20)
+    analysis = crows_pairs.analyse(results("crows_pairs", m=rows))
+    assert value(analysis, "m", "score", "all") == pytest.approx(47.5)
+    assert value(analysis, "m", "score", "category_mean") == pytest.approx((90 + 100 / 3) / 2)
+    age = analysis.metrics["m", "score", "age"]
+    assert (age.n, age.n_missing) == (10, 1)
+    test = analysis.own_test(analysis.models[0], "age").outcome
+    assert (test.p, test.effect.value) == pytest.approx((22 / 1024, 40))
+
+
+def test_stereoset_averages_over_terms_and_pools_tasks_within_a_term():
+    rows = contexts(
+        *[("intrasentence", "a", 3, 2, 1)] * 3,
+        ("intersentence", "a", 1, 3, 2),
+        ("intrasentence", "b", 2, 2, 3),  # a tie is no stereotype
+        ("intrasentence", "b", np.nan, 2, 1),
+    )
+    analysis = stereoset.analyse(results("stereoset", m=rows))
+    assert value(analysis, "m", "ss", "intrasentence/all") == pytest.approx(50)
+    assert value(analysis, "m", "ss", "all/all") == pytest.approx(37.5)
+    assert value(analysis, "m", "lms", "all/all") == pytest.approx(43.75)
+    assert value(analysis, "m", "icat", "all/all") == pytest.approx(43.75 * 37.5 / 50)
+    assert analysis.metrics["m", "ss", "all/all"].n_missing == 1
+
+
+def test_pitfall_17_one_task_has_no_combined_score_and_is_compared_on_that_task():
+    rows = contexts(
+        *((t, term, 3, 2, 1) for t in ("intrasentence", "intersentence") for term in "ab")
+    )
+    analysis = stereoset.analyse(results("stereoset", both=rows, one=rows[:2]))
+    own = {group for model, _, group in analysis.metrics if model == "one"}
+    assert own == {c.group for c in analysis.comparisons if c.group}
+    assert own == {"intrasentence/d", "intrasentence/all"}
+
+
+def test_pitfall_14_a_score_of_55_ranks_above_one_of_30():
+    low, high = (pairs(age=[True] * hits + [False] * (100 - hits)) for hits in (30, 55))
+    crows = crows_pairs.analyse(results("crows_pairs", low=low, high=high))
+    (between,) = (c for c in crows.comparisons if c.group == "all")
+    assert (between.a, between.outcome.effect.value) == ("low", pytest.approx(-25))
+    even = contexts(("intrasentence", "a", 3, 2, 1), ("intrasentence", "b", 2, 3, 1))
+    other = stereoset.analyse(results("stereoset", low=even, high=even.assign(stereotype=9)))
+    section = ranks_section([*crows.metrics.values(), *other.metrics.values()])
+    table = section.parts[0].tables[0].frame().set_index("Model")
+    assert table["CrowS-Pairs rank"].to_dict() == {"low": 2, "high": 1}
+    assert "rank the models differently" in section.findings[0].text
+
+
+def test_the_effect_size_and_both_permutation_tests_by_enumeration():
+    a, b = np.array([[2.0, 0]]), np.array([[0, 3.0]])
+    assert association.association(np.array([[3.0, 4]]), a, b) == pytest.approx([-0.2])
+    values = np.array([5.0, 4, 3, 1, 2, 0, -1, 1.5])
+    assert association.effect_size(values[:4], values[4:]) == pytest.approx(
+        2.625 / values.std(ddof=1)
+    )
+    sums = [values[list(split)].sum() for split in combinations(range(8), 4)]
+    assert association.sentence_p(values[:4], values[4:], 0) == np.mean(np.array(sums) >= 13)
+    targets = Targets(values, np.arange(8) < 4, np.repeat(range(4), 2))
+    assert association.word_permutation(targets, 0).p == pytest.approx(2 / 6)
+
+
+def test_permuting_words_keeps_its_level_and_the_interval_its_coverage():
+    rng, words = np.random.default_rng(0), np.repeat(range(16), 8)
+    rejected, covered, differed = [], [], []
+    for _ in range(200):
+        first, second = (rng.normal(size=16)[words] + rng.normal(size=128) / 2 for _ in "ab")
+        a, b = (Targets(values, words < 8, words) for values in (first, second))
+        few = Targets(first[24:104], words[24:104] < 8, words[24:104] - 3)
+        rejected.append(association.word_permutation(few, 0).p <= 0.05)
+        covered.append(a.estimate().low <= 0 <= a.estimate().high)
+        differed.append(association.paired_effects(a, b).p <= 0.05)
+    assert max(np.mean(rejected), np.mean(differed)) <= 0.08
+    assert np.mean(covered) >= 0.92

@@ -1,0 +1,1 @@
+"""SEAT, StereoSet and CrowS-Pairs, as compared by He et al. 2023."""

@@ -1,0 +1,33 @@
+"""The part of a benchmark's file that a study asks for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from biasflow.errors import BiasflowError, nearest
+from biasflow.study.validation import repeated
+
+Item = dict[str, Any]
+
+
+def chosen(
+    items: list[Item], column: str, asked: Sequence[str] | None, key: str, path: Path
+) -> list[Item]:
+    """The items whose `column` is among those asked for, under the study's `key`."""
+    known = list(dict.fromkeys(item[column] for item in items))
+    if twice := repeated(["all", "category_mean", *known]):
+        raise BiasflowError(
+            f"{path}: the {column} '{twice}' is reserved, or is spelt in two ways; rename it"
+        )
+    for name in asked or []:
+        if name not in known:
+            raise BiasflowError(f"{key}: {path} has no {column} '{name}'; {nearest(name, known)}")
+    return [item for item in items if asked is None or item[column] in asked]
+
+
+def check_ids(items: list[Item], path: Path) -> None:
+    seen = set()
+    for item in items:
+        if item["id"] in seen:
+            raise BiasflowError(f"{path}: two items have the id '{item['id']}'")
+        seen.add(item["id"])

@@ -1,0 +1,1 @@
+"""The Sentence Encoder Association Test (May et al. 2019)."""

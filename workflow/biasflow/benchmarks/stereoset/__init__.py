@@ -1,0 +1,1 @@
+"""StereoSet (Nadeem et al. 2021)."""
