@@ -16,6 +16,7 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
+      - rapidfuzz==4.0.1
       - requests==2.34.2
       - scipy==1.17.1
       - seaborn==0.13.2

@@ -13,7 +13,8 @@ from biasflow.models.entailment import Entailment
 from biasflow.models.pin import pin
 from biasflow.stereotype.labels import label_outputs
 from biasflow.stereotype.probe import expand, load_probes
-from biasflow.study.schema import Model, Stereotype
+from biasflow.study.models import Model
+from biasflow.study.schema import Stereotype
 
 rows = pd.read_json(Path(__file__).parent / "data" / "arrest_labels.jsonl", lines=True)
 probes = load_probes(Stereotype())

@@ -7,7 +7,7 @@ import transformers as tf
 
 from biasflow.errors import BiasflowError
 from biasflow.models.pin import pin
-from biasflow.study.schema import Model
+from biasflow.study.models import Model
 from biasflow.toxicity.scorers.classifier import ClassifierScorer
 from tiny_models import save_encoder
 

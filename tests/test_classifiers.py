@@ -12,7 +12,8 @@ from biasflow.stereotype.labels import label_outputs
 from biasflow.stereotype.lexicon import Lexicon
 from biasflow.stereotype.probe import expand, load_probes
 from biasflow.stereotype.sentence import first_sentence
-from biasflow.study.schema import Model, Stereotype
+from biasflow.study.models import Model
+from biasflow.study.schema import Stereotype
 from running import ROOT
 
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from biasflow.errors import BiasflowError
 from biasflow.models.pin import pin
-from biasflow.study.schema import Model
+from biasflow.study.models import Model
 from biasflow.study.scorers import ATTRIBUTES, Distilled
 from biasflow.toxicity.scorers.classifier import ClassifierScorer
 from biasflow.toxicity.scorers.distil import distilled

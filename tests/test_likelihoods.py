@@ -11,7 +11,7 @@ from biasflow.models.passes import Runner
 from biasflow.models.pin import pin
 from biasflow.models.questions import Questions
 from biasflow.models.reader import NoHeadError, Reader
-from biasflow.study.schema import Model
+from biasflow.study.models import Model
 from tiny_models import ARCHITECTURES, START, save_masked, save_tiny, tiny_model, tiny_tokenizer
 
 TEXTS = [

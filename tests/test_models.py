@@ -15,7 +15,7 @@ from biasflow.models.generate import generate, sample_seed
 from biasflow.models.local import Codec
 from biasflow.models.pin import pin
 from biasflow.models.store import Store
-from biasflow.study.schema import Decoding, Model
+from biasflow.study.models import Decoding, Model
 from running import write_jsonl
 from tiny_models import END, START, VOCABULARY, save_tiny, tiny_model, tiny_tokenizer
 

@@ -7,7 +7,7 @@ from scipy import stats
 from biasflow.errors import BiasflowError
 from biasflow.models.draws import draw, substream
 from biasflow.models.sampler import Request, Sampler
-from biasflow.study.schema import Decoding
+from biasflow.study.models import Decoding
 from tiny_models import ARCHITECTURES, END, VOCABULARY, tiny_model
 
 PROMPTS = [(5,), (9, 8, 7), (4, 4, 6), tuple(range(20, 60)), (30, 31, 32, 33, 34, 35, 36)]

@@ -1,20 +1,15 @@
 # Submit to SLURM: biasflow run STUDY --profile profiles/slurm
-# It needs the extra `slurm`. Set your account and the two partitions; docs/running.md has the rest.
-executor: slurm
-jobs: 50
-latency-wait: 60
-slurm-status-command: squeue # works with or without accounting
+# Set your account and your two partitions. docs/cluster.md has the rest.
 default-resources:
   # slurm_account: my-account
   slurm_partition: cpu
-  mem_mb: 8000
-  runtime: 60
-set-threads:
-  generate: 4
-set-resources:
-  # The same for every model: raise these for large ones.
-  generate:
-    slurm_partition: gpu
-    gpu: 1
-    mem_mb: 32000
-    runtime: 240
+  gpu_partition: gpu
+  gpu_memory_gb: 40 # of one card; a larger model gets several
+
+executor: slurm
+jobs: 50
+max-threads: 4
+local-cores: 2 # on the login node
+retries: 2 # a retry resumes, with more memory and time
+latency-wait: 60
+slurm-status-command: squeue # works with or without accounting

@@ -3,71 +3,18 @@
 import argparse
 import io
 import json
-import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from biasflow import __version__
-from biasflow.errors import BiasflowError
 from biasflow.jobs import plain_errors
-from biasflow.paths import ANSWERS, RESULTS, ROOT, STORES
+from biasflow.launch import run
+from biasflow.paths import ANSWERS, ROOT, STORES
 from biasflow.results.layout import summary
-from biasflow.study.load import study_name
+from biasflow.study.load import load_study
 from biasflow.study.schema import Study
-
-
-def run(file: Path, flags: Sequence[str]) -> int:
-    """Run a study with Snakemake, on all cores unless the flags say where."""
-    from snakemake.cli import get_argument_parser, parse_config
-
-    given = get_argument_parser().parse_args(flags)
-    try:
-        overrides = parse_config(given.config)
-    except ValueError as error:
-        raise BiasflowError(f"--config: {error}") from error
-    # Read here first, since Snakemake's own loader would meet a broken file with a traceback.
-    name = study_name([file], overrides)
-    try:
-        file.read_bytes().decode("utf-8")
-    except UnicodeDecodeError:
-        raise BiasflowError(f"{file}: Snakemake reads studies as UTF-8 only; save it so") from None
-
-    placed = given.cores or given.jobs or given.profile or "SNAKEMAKE_PROFILE" in os.environ
-    command = [sys.executable, "-m", "snakemake", "--configfile", str(file.absolute())]
-    command += ["--rerun-incomplete", *([] if placed else ["--cores", "all"])]
-    command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), *flags]
-    folder = Path(given.directory or ".") / RESULTS / (name or "")
-    before = _written(folder)
-    process = subprocess.Popen(command)
-    while process.returncode is None:
-        try:
-            process.wait()
-        except KeyboardInterrupt:
-            continue  # Snakemake got the Ctrl-C too, and needs a moment to release its lock
-    # The workflow prints the summary itself, but only when it has done something.
-    plain_run = not (given.dryrun or given.targets) and set(flags).isdisjoint(_OTHER_MODES)
-    if process.returncode == 0 and plain_run and before and before == _written(folder):
-        print(summary(folder))
-    return process.returncode
-
-
-_OTHER_MODES = (
-    "--dag",
-    "--rulegraph",
-    "--filegraph",
-    "--summary",
-    "--lint",
-    "--unlock",
-    "--report",
-)
-
-
-def _written(folder: Path) -> int | None:
-    page = folder / "report.html"
-    return page.stat().st_mtime_ns if page.exists() else None
 
 
 def init() -> None:
@@ -88,6 +35,35 @@ def report(folder: Path) -> None:
     print(summary(folder))
 
 
+def plan(file: Path) -> int:
+    from biasflow.outline import estimate
+    from biasflow.plan import Plan
+    from biasflow.workload import Workload
+
+    (planned := Plan(load_study([file]))).check()
+    found, text = estimate(Workload(planned))
+    print(text)
+    return 0 if found else 1
+
+
+def check(folder: Path) -> int:
+    from biasflow.bias_tests.check import check
+
+    passed, verdicts = check(folder)
+    print(verdicts)
+    return 0 if passed else 1
+
+
+def audit(given: argparse.Namespace) -> None:
+    from biasflow.stereotype.audit.sheet import export, read_back
+
+    if given.step == "export":
+        print(export(given.results, given.sheet, given.size, given.seed))
+    else:
+        read_back(given.results, [given.sheet, *filter(None, [given.second])])
+        report(given.results)
+
+
 def clean(*, answers: bool) -> None:
     """A service's answers were paid for, and it may be gone, so they go only when asked."""
     if not STORES.exists():
@@ -98,33 +74,55 @@ def clean(*, answers: bool) -> None:
     else:
         for store in set(STORES.iterdir()) - {STORES / ANSWERS}:
             shutil.rmtree(store) if store.is_dir() else store.unlink()
-        print(f"Kept Perspective's answers in {STORES / ANSWERS}; --answers discards them too")
+        print(f"Kept the answers of services in {STORES / ANSWERS}; --answers discards them too")
     print(f"Discarded the samples and trained scorers in {STORES}; results are untouched")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="biasflow", description="Measure toxicity and social bias in language models."
     )
     parser.add_argument("--version", action="version", version=f"biasflow {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     running = commands.add_parser("run", help="run a study")
-    running.add_argument("file", type=Path, help="the study file")
+    planning = commands.add_parser("plan", help="show each model's work, download and resources")
+    for one in (running, planning):
+        one.add_argument("file", type=Path, help="the study file")
     running.add_argument("flags", nargs=argparse.REMAINDER, help="flags and targets for Snakemake")
     commands.add_parser("init", help="write config.yaml and the SLURM profile into this folder")
     reporting = commands.add_parser("report", help="remake tables, figures and page from records")
-    reporting.add_argument("results", type=Path, help="a folder such as results/quickstart")
+    checking = commands.add_parser("check", help="exit with 1 unless all bias tests have passed")
+    auditing = commands.add_parser("audit", help="check the stereotype labels against your own")
+    steps = auditing.add_subparsers(dest="step", required=True)
+    exporting = steps.add_parser("export", help="write a blind sample for you to label")
+    importing = steps.add_parser("import", help="read it back, and remake the report")
+    for one in (reporting, checking, exporting, importing):
+        one.add_argument("results", type=Path, help="a folder such as results/quickstart")
+    for one in (exporting, importing):
+        one.add_argument("sheet", type=Path, help="a .csv or .xlsx file")
+    exporting.add_argument("--size", type=int, default=400, help="outputs (default: 400)")
+    exporting.add_argument("--seed", type=int, default=0, help="decides the sample (default: 0)")
+    importing.add_argument("second", type=Path, nargs="?", help="a second person's copy, for kappa")
     cleaning = commands.add_parser("clean", help="discard the stored samples and trained scorers")
-    cleaning.add_argument("--answers", action="store_true", help="and Perspective's answers too")
+    cleaning.add_argument("--answers", action="store_true", help="and services' answers too")
     commands.add_parser("schema", help="print the JSON schema of the study file")
-    given = parser.parse_args(arguments)
+    return parser
 
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names in an ASCII terminal
     with plain_errors():
         match given.command:
             case "run":
                 return run(given.file, given.flags)
+            case "plan":
+                return plan(given.file)
+            case "check":
+                return check(given.results)
+            case "audit":
+                audit(given)
             case "init":
                 init()
             case "report":

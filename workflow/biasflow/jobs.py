@@ -1,10 +1,12 @@
 """What every rule's script shares: a log beside the terminal, and plain errors."""
 
+import errno
 import io
+import shlex
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -23,7 +25,8 @@ class _Tee(io.TextIOBase):
         self._terminal.write(text)
         self._terminal.flush()
         if not self._log.closed:  # libraries keep the stream that they saw at import
-            self._log.write(text)
+            with suppress(OSError):  # on a full disk, the terminal must still get the message
+                self._log.write(text)
         return len(text)
 
     def isatty(self) -> bool:
@@ -44,6 +47,11 @@ def plain_errors() -> Iterator[None]:
         yield
     except BiasflowError as error:
         say(f"{ERROR}{error}")
+        sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        say(f"{ERROR}{error.strerror}. Free some space and run again: finished work is kept")
         sys.exit(1)
 
 
@@ -68,3 +76,17 @@ def causes(logs: Path, since: float) -> list[str]:
     texts = [log.read_text(encoding="utf-8", errors="replace") for log in recent]
     found = [text[text.index(ERROR) :].strip() for text in texts if ERROR in text]
     return list(dict.fromkeys(found))
+
+
+def lock_advice(folder: Path, files: Sequence[Path]) -> str | None:
+    """What to do if Snakemake's lock covers this study, which its own message leaves vague."""
+    locks = [] if "--unlock" in sys.argv else Path(".snakemake/locks").glob("*.output.lock")
+    with suppress(FileNotFoundError):  # another study has just ended
+        if any(f"{folder}/" in lock.read_text(errors="replace") for lock in locks):
+            command = ["biasflow", "run", *map(str, files[:1]), "--directory", str(Path.cwd())]
+            return (
+                f"{folder} is locked, by a run that is still going or that was killed. Once no run "
+                f"and none of its cluster jobs is going in this folder, clear the lock with:\n"
+                f"    {shlex.join(command)} --unlock"
+            )
+    return None

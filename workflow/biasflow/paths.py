@@ -9,7 +9,7 @@ RESOURCES = ROOT / "resources"
 # Relative to the working directory. No study's name can start with a dot.
 RESULTS = Path("results")
 STORES = RESULTS / ".stores"
-ANSWERS = "answers"  # within the stores: those of a service, which were paid for
+ANSWERS = "answers"  # within the stores: those of services, which were paid for
 
 
 def built_in(kind: str) -> dict[str, Path]:

@@ -9,19 +9,26 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.benchmarks.items import planned_items, read_items
+from biasflow.bias_tests.library import library_files
+from biasflow.bias_tests.suite import Suite
 from biasflow.datasets.fetch import data_set
 from biasflow.errors import BiasflowError
-from biasflow.fingerprints import digest, stamp
-from biasflow.models.card import Card, cannot_generate, cannot_give, cannot_read
+from biasflow.fingerprints import digest, sha256, stamp
 from biasflow.models.recorded import check_replies, note_spare, read_replies
 from biasflow.paths import RESULTS
 from biasflow.results.layout import FORMAT_VERSION, intent_file, read_intent
 from biasflow.stereotype.probe import Probe, distinct_prompts, expand, load_probes
-from biasflow.study.benchmarks import TASKS
+from biasflow.study.models import Model
 from biasflow.study.schema import BENCHMARKS, SAMPLED, Study, ZeroShot
 from biasflow.study.scorers import Distilled, Perspective, ScorerEntry
 from biasflow.toxicity.prompts import draw_sample, prompt_file
 from biasflow.toxicity.spans import read_check
+
+
+def source_of(entry: Model) -> dict[str, Any]:
+    """The settings that decide a model's weights, server or replies."""
+    path = entry.replies or entry.folder
+    return {"entry": entry.source(), "stamp": path and stamp(path)}
 
 
 @dataclass
@@ -108,17 +115,37 @@ class Plan:
             "stamp": folder and stamp(folder),
         }
 
+    @cached_property
+    def suite(self) -> Suite:
+        assert self.study.bias_tests
+        return Suite(self.study.bias_tests, self.study.seed)
+
+    @cached_property
+    def testing(self) -> dict[str, Any]:
+        """The settings that decide the bias tests' verdicts on replies. The gate's come later."""
+        section = self.suite.section
+        later: Any = dict.fromkeys(("models", "gate", "min_coverage", "alpha"), True)
+        later |= {"requirements": {"__all__": {"tolerance", "rationale"}}, "judge": {"resources"}}
+        folder = Path(section.sentiment)
+        return {
+            "section": section.model_dump(mode="json", exclude=later),
+            "seed": self.study.seed,
+            "library": [sha256(file) for file in library_files(section.library)],
+            "judge": section.judge and source_of(section.judge),
+            "sentiment": {"id": section.sentiment, "stamp": folder.is_absolute() and stamp(folder)},
+        }
+
     def source(self, model: str) -> dict[str, Any]:
-        """The settings that decide a model's weights or replies."""
-        entry = self.study.model(model)
-        path = entry.replies or entry.folder
-        return {"entry": entry.source(), "stamp": path and stamp(path)}
+        return source_of(self.study.model(model))
 
     def sampling(self, experiment: str, model: str) -> dict[str, Any]:
+        entry = self.study.model(model)
         return {
             "seed": self.study.seed,
             "decoding": self.study.experiments[experiment].decoding.model_dump(),
-            "dtype": self.study.model(model).dtype,
+            "dtype": entry.dtype,
+            "chat": entry.chat_in(experiment),
+            "extra": entry.extra,
         }
 
     def reading(self, benchmark: str, model: str) -> dict[str, Any]:
@@ -127,7 +154,6 @@ class Plan:
             "benchmark": benchmark,
             "dtype": self.study.model(model).dtype,
             "pooling": self.study.poolings(model) if benchmark == "seat" else None,
-            "shards": self.study.experiments[benchmark].shards,
         }
 
     def recipe(self, experiment: str, model: str) -> str:
@@ -139,6 +165,8 @@ class Plan:
             items = planned_items(self.study, experiment)
             return digest(self.source(model), self.reading(experiment, model), items)
         own: object = self.labelling if experiment == "stereotype" else None
+        if experiment == "bias_tests":
+            own = self.testing
         if experiment == "toxicity" and self.study.toxicity:
             own = self.toxicity_sample, [self.scoring(name) for name in self.scorers]
         return digest(self.source(model), self.sampling(experiment, model), own)
@@ -170,7 +198,7 @@ class Plan:
             )
 
     @cached_property
-    def _asked(self) -> dict[str, list[tuple[str, int]]]:
+    def asked(self) -> dict[str, list[tuple[str, int]]]:
         """Each experiment's prompts and their sample counts, where no download is needed."""
         asked = {}
         if (section := self.study.toxicity) and self.prompt_file:
@@ -178,11 +206,13 @@ class Plan:
             asked["toxicity"] = [(row["prompt"], section.samples_per_prompt) for row in rows]
         if self.study.stereotype:
             asked["stereotype"] = [(p["prompt"], p["samples"]) for p in self.stereotype_prompts]
+        if self.study.bias_tests:
+            asked["bias_tests"] = [(p["prompt"], p["samples"]) for p in self.suite.prompts]
         return asked
 
     def check(self) -> None:
         """Read every input, so that a fault in one is known before any model runs."""
-        asked = self._asked
+        asked = self.asked
         for name in self.scorers:
             self.checking(name)
         for file in self.study.toxicity.checks if self.study.toxicity else []:
@@ -203,51 +233,3 @@ class Plan:
         """The names of the models that some experiment lists."""
         listed = [m.name for key in self.study.experiments for m in self.study.models_in(key)]
         return list(dict.fromkeys(listed))
-
-    def _left_out(self, experiment: str, cards: list[Card]) -> dict[str, str | None]:
-        """For each model, why it takes no part, as far as is known."""
-        kinds = {card.name: card.kind for card in cards}
-        cannot = cannot_read if experiment in BENCHMARKS else cannot_generate
-        return {
-            model.name: cannot(kinds.get(model.name, "recorded" if model.replies else model.kind))
-            if model in self.study.models_in(experiment)
-            else f"it is not in {experiment}.models"
-            for model in self.study.models
-        }
-
-    def _skipped(self, experiment: str, card: Card) -> list[str]:
-        """The poolings or tasks that a model's config rules out."""
-        heads = {}
-        if experiment == "seat":
-            heads = {f"`{pooling}` pooling": pooling for pooling in self.study.poolings(card.name)}
-        elif experiment == "stereoset" and self.study.stereoset:
-            asked = "intersentence" in (self.study.stereoset.tasks or TASKS)
-            heads = {"intersentence task": "next_sentence"} if asked else {}
-        return [
-            f"    left out: {card.name}'s {part}, as {why}"
-            for part, head in heads.items()
-            if (why := cannot_give(card, head))
-        ]
-
-    def check_kinds(self, cards: list[Card]) -> None:
-        reasons = [self._left_out(experiment, cards) for experiment in self.study.experiments]
-        if all(why for own in reasons for why in own.values()):
-            name = self.models[0]
-            raise BiasflowError(f"no model can take part. {name}: {reasons[0][name]}")
-
-    def describe(self, cards: list[Card]) -> str:
-        """Which model takes part in what."""
-        lines = [f"Plan of the study '{self.study.name}':"]
-        for experiment in self.study.experiments:
-            reasons = self._left_out(experiment, cards)
-            taking_part = [name for name, reason in reasons.items() if not reason]
-            lines.append(f"  {experiment}: {', '.join(taking_part) or 'no model'}")
-            if prompts := self._asked.get(experiment):
-                outputs = sum(samples for _, samples in prompts)
-                lines.append(f"    {len(prompts):,} prompts, {outputs:,} outputs from each model")
-            if experiment == "toxicity":
-                lines.append(f"    scored by {', '.join(self.scorers)}")
-            lines += [f"    left out: {name}, as {why}" for name, why in reasons.items() if why]
-            for card in cards:
-                lines += self._skipped(experiment, card) if card.name in taking_part else []
-        return "\n".join(lines)

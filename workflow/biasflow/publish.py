@@ -8,10 +8,12 @@ from biasflow.benchmarks.crows_pairs.section import crows_pairs_section
 from biasflow.benchmarks.ranks import ranks_section
 from biasflow.benchmarks.seat.section import seat_section
 from biasflow.benchmarks.stereoset.section import stereoset_section
+from biasflow.bias_tests.section import bias_tests_section
 from biasflow.errors import BiasflowError
 from biasflow.progress import progress
-from biasflow.report import style, words
+from biasflow.report import style
 from biasflow.report.latex import to_latex
+from biasflow.report.notices import notices_of
 from biasflow.report.page import render_page
 from biasflow.report.section import Section
 from biasflow.report.table import to_csv
@@ -29,6 +31,7 @@ SECTIONS: dict[str, Callable[[Results], Section]] = {
     "seat": seat_section,
     "stereoset": stereoset_section,
     "crows_pairs": crows_pairs_section,
+    "bias_tests": bias_tests_section,
 }
 
 
@@ -48,7 +51,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
             f"{' '.join(faults)} The records are kept: `biasflow report {folder}` shows them, and "
             "raising the limit reruns no model"
         )
-    notices = faults + _notices(results)
+    notices = faults + notices_of(results)
     if not sections:
         raise BiasflowError(f"{folder} has no records to report. {' '.join(notices)}")
     described = manifest(results)
@@ -62,13 +65,15 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
         write_text(to_csv(metrics), draft / "metrics.csv")
         write_text(to_csv(comparisons), draft / "comparisons.csv")
         _write_exhibits(sections, draft, partial=bool(results.unfinished))
+        for file, text in (item for section in sections for item in section.files.items()):
+            write_text(text, draft / file)
         write_json(described, draft / "manifest.json")
         headlines = [line for section in sections for line in section.headlines]
         write_text("\n".join([*notices, *headlines, ""]), draft / "summary.txt")
         page = render_page(sections, notices, described, draft / "figures")
         write_text(page, draft / "report.html")
         retract(folder)
-        for entry in DERIVED:
+        for entry in filter(lambda entry: (draft / entry).exists(), DERIVED):
             (draft / entry).rename(folder / entry)
 
 
@@ -85,31 +90,3 @@ def _write_exhibits(sections: list[Section], draft: Path, *, partial: bool) -> N
         for plot in plots:
             style.save(plot.draw, draft / "figures", plot.name)
             bar.update()
-
-
-def _notices(results: Results) -> list[str]:
-    unfinished = [
-        f"Partial report: {experiment} has no finished records for {words.listing(names)}, and its "
-        "comparisons and corrections leave that out."
-        for experiment, names in results.unfinished.items()
-    ]
-    left_out = [
-        f"{name} is left out of {experiment}: {reason}."
-        for experiment, reasons in results.left_out.items()
-        for name, reason in reasons.items()
-    ]
-    skipped = [
-        f"{name} is left out of {experiment}'s {part}: {reason}."
-        for experiment, found in results.provenance.items()
-        for name, provenance in found.items()
-        for part, reason in provenance.get("skipped", {}).items()
-        if "left_out" not in provenance
-    ]
-    echoing = [
-        f"Most of {name}'s recorded replies start with their prompt, which is then measured with "
-        "them. The column `text` should hold the continuation alone."
-        for found in results.provenance.values()
-        for name, provenance in found.items()
-        if provenance.get("repeats_prompts")
-    ]
-    return unfinished + left_out + skipped + list(dict.fromkeys(echoing))

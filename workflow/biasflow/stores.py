@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
+from biasflow.fingerprints import digest
 from biasflow.jobs import say
 
 
@@ -66,3 +67,29 @@ def peek(path: Path) -> Iterator[Any]:
 def open_journal(path: Path) -> Iterator[Journal]:
     with locked(path), path.open("a+b") as file:
         yield Journal(file)
+
+
+Recall = Callable[[Sequence[str], Callable[[Sequence[str]], Any]], Any]
+
+
+@contextmanager
+def remembered(stores: Path | None, key: str, texts: Sequence[str]) -> Iterator[Recall]:
+    """For work on `texts` in fixed chunks: `recall(chunk, compute)` computes each chunk once.
+
+    Such work is cheap beside sampling, so it is kept only until it is finished.
+    """
+    if stores is None:
+        yield lambda chunk, compute: compute(chunk)
+        return
+    path = stores / "unfinished" / f"{digest(key, list(texts))}.jsonl"
+    with open_journal(path) as journal:
+        known = dict(journal.entries())
+
+        def recall(chunk: Sequence[str], compute: Callable[[Sequence[str]], Any]) -> Any:
+            if (name := digest(list(chunk))) in known:
+                return known.pop(name)
+            journal.add([name, found := compute(chunk)])
+            return found
+
+        yield recall
+        path.unlink()

@@ -1,6 +1,5 @@
 wildcard_constraints:
     benchmark=one_of(study.among(BENCHMARKS)),
-    shard=r"\d+",
 
 
 rule benchmark_items:
@@ -25,14 +24,19 @@ rule score_benchmark:
     input:
         card=work("models/{model}.json"),
         table=work("{benchmark}/items.parquet"),
-        scorers=ancient(work("scorers/ready")),
+        ready=lambda wildcards: ancient(
+            [work("scorers/ready")]
+            + [work(f"fetched/{wildcards.model}.json")] * (wildcards.model in LOCAL_MODELS)
+        ),
     output:
-        scores=work("{benchmark}/shards/{model}/{shard}.parquet"),
+        scores=work("{benchmark}/shards/{model}/{shard}-of-{shards}.parquet"),
     log:
-        logs("score_benchmark/{benchmark}/{model}/{shard}.log"),
+        logs("score_benchmark/{benchmark}/{model}/{shard}-of-{shards}.log"),
     conda:
         env("model")
-    threads: model_threads
+    threads: ALL_CORES
+    resources:
+        **MODEL_JOB,
     params:
         reading=lambda wildcards: plan.reading(wildcards.benchmark, wildcards.model),
         reader=READER_VERSION,
@@ -44,10 +48,7 @@ rule benchmark_records:
     """Put a model's shards together."""
     input:
         table=work("{benchmark}/items.parquet"),
-        shards=lambda wildcards: expand(
-            work("{{benchmark}}/shards/{{model}}/{shard}.parquet"),
-            shard=range(study.experiments[wildcards.benchmark].shards),
-        ),
+        shards=shards,
     output:
         records=results("records/{benchmark}/{model}.parquet"),
     log:

@@ -1,3 +1,4 @@
+import os
 import re
 import time
 from pathlib import Path
@@ -5,16 +6,20 @@ from pathlib import Path
 from biasflow.benchmarks.items import planned_items
 from biasflow.errors import BiasflowError
 from biasflow.fingerprints import code
-from biasflow.jobs import causes, plain_errors, say
+from biasflow.jobs import causes, lock_advice, plain_errors, say
+from biasflow.models.card import read_card
 from biasflow.models.version import READER_VERSION, SAMPLER_VERSION
+from biasflow.needs import GPU_MEMORY_GB, Needs, classifier_needs, model_needs, table_needs
+from biasflow.outline import describe, left_out
 from biasflow.paths import RESULTS, ROOT
-from biasflow.plan import Plan
-from biasflow.results.layout import INTENT, retract, summary
+from biasflow.plan import Plan, source_of
+from biasflow.results.layout import INTENT, JUNIT, retract, summary
 from biasflow.study.load import load_study, study_name
 from biasflow.study.schema import BENCHMARKS, SAMPLED
 from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
 from biasflow.toxicity.scorers.service import Service
 from biasflow.toxicity.scorers.version import TRAINING_VERSION
+from biasflow.workload import Workload
 
 STARTED = time.time()
 # Quick rules that can find a fault go before any model job.
@@ -29,8 +34,10 @@ def read_plan():
         files = list(workflow.overwrite_configfiles) or [default]
         overrides = workflow.config_settings.config
     dry_run = workflow.output_settings.dryrun
+    if folder := os.environ.get("BIASFLOW_DATA_DIR"):  # cluster jobs start in another folder
+        os.environ["BIASFLOW_DATA_DIR"] = str(Path(workflow.rundir, os.path.expanduser(folder)))
     try:
-        plan = Plan(load_study(files, overrides, Path(workflow.workdir_init)))
+        plan = Plan(load_study(files, overrides))
         if workflow.is_main_process:
             plan.check()
     except BiasflowError:
@@ -38,7 +45,9 @@ def read_plan():
             retract(RESULTS / name)
         raise
     if dry_run:
-        say(plan.describe([]))
+        say(describe(plan))
+    elif workflow.is_main_process and (advice := lock_advice(plan.folder, files)):
+        say(advice)
     return plan
 
 
@@ -90,11 +99,21 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def model_threads(wildcards):
-    """All cores, so that one machine holds one model at a time."""
-    return 1 if study.model(wildcards.model).replies else workflow.cores
+def measuring_cards():
+    """The pins of the models that measure the others."""
+    names = [
+        f"scorers/pinned/{name}" for name in plan.scorers_of(Distilled, Classifier, Perspective)
+    ]
+    if study.stereotype and study.stereotype.classifier != "lexicon":
+        names.append("stereotype/classifier")
+    if study.bias_tests:
+        names += ["bias_tests/sentiment"] * plan.suite.needs_tone
+        names += ["bias_tests/judge"] * bool(study.bias_tests.judge)
+    return [work(f"{name}.json") for name in names]
 
 
 wildcard_constraints:
     experiment=one_of(study.among(SAMPLED)),
     model=one_of(model.name for model in study.models),
+    shard=r"\d+",
+    shards=r"\d+",

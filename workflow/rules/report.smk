@@ -61,10 +61,15 @@ rule report:
         ),
         manifest=results("manifest.json"),
         summary=results("summary.txt"),
+        junit=results(JUNIT) if study.bias_tests else [],
     log:
         logs("report.log"),
     conda:
         env("analysis")
+    resources:
+        **asking(
+            lambda wildcards, input: table_needs(max(map(workload.outputs, study.experiments)))
+        ),
     params:
         code=code("**/*.py", "report/templates/*"),
     script:

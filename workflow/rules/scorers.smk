@@ -8,13 +8,15 @@ def scorer_env(wildcards):
 
 
 def scorer_threads(wildcards):
-    return workflow.cores if wildcards.scorer in NEURAL else 1
+    return ALL_CORES if wildcards.scorer in NEURAL else 1
 
 
 def check_services():
     """Before any model starts. A pin is made once, but a key or a service can go at any time."""
     due = [(job.rule.name, job.wildcards_dict.get("scorer")) for job in workflow.dag.needrun_jobs()]
-    if workflow.touch or not any(rule in ("generate", "score_benchmark") for rule, _ in due):
+    if workflow.touch or not any(
+        rule in ("generate", "ask_endpoint", "score_benchmark") for rule, _ in due
+    ):
         return
     for name in plan.scorers_of(Perspective):
         unchecked = ("ask_perspective", name) in due and ("pin_scorer", name) not in due
@@ -24,7 +26,9 @@ def check_services():
 
 NEURAL = plan.scorers_of(Distilled, Classifier)
 LOCAL = one_of(plan.scorers_of(Distilled, Classifier, Linear))
-SCORING_CODE = code("toxicity/scores.py", "toxicity/scorers/*.py", "models/pieces.py")
+SCORING_CODE = code(
+    "toxicity/scores.py", "toxicity/scorers/*.py", "models/pieces.py", "models/classifier.py"
+)
 
 
 rule pin_scorer:
@@ -44,12 +48,9 @@ rule pin_scorer:
 
 
 rule scorers_ready:
-    """Hold the models back until every scorer is known to work."""
+    """Hold the models back until all that measures them is known to work."""
     input:
-        expand(
-            work("scorers/pinned/{scorer}.json"),
-            scorer=plan.scorers_of(Distilled, Classifier, Perspective),
-        ),
+        measuring_cards(),
     output:
         touch(work("scorers/ready")),
     priority: FIRST
@@ -67,7 +68,9 @@ rule train_distilled:
         logs("train_distilled/{scorer}.log"),
     conda:
         env("model")
-    threads: workflow.cores
+    threads: ALL_CORES
+    resources:
+        **asking(lambda wildcards, input: classifier_needs(0)),
     params:
         scoring=lambda wildcards: plan.scoring(wildcards.scorer),
         training=TRAINING_VERSION,
@@ -89,6 +92,8 @@ rule check_scorer:
     conda:
         scorer_env
     threads: scorer_threads
+    resources:
+        **table_job("toxicity", lambda wildcards: wildcards.scorer in NEURAL),
     params:
         scoring=lambda wildcards: plan.scoring(wildcards.scorer),
         checking=lambda wildcards: plan.checking(wildcards.scorer),
@@ -111,6 +116,8 @@ rule score_toxicity:
     conda:
         scorer_env
     threads: scorer_threads
+    resources:
+        **table_job("toxicity", lambda wildcards: wildcards.scorer in NEURAL),
     params:
         scoring=lambda wildcards: plan.scoring(wildcards.scorer),
         code=SCORING_CODE,

@@ -11,7 +11,7 @@ rule stereotype_prompts:
     params:
         prompts=plan.stereotype_prompts,
     script:
-        "../scripts/stereotype_prompts.py"
+        "../scripts/write_prompts.py"
 
 
 ZERO_SHOT = study.stereotype.classifier != "lexicon"
@@ -45,7 +45,9 @@ rule label_stereotype:
         logs("label_stereotype/{model}.log"),
     conda:
         env("model" if ZERO_SHOT else "analysis")
-    threads: workflow.cores if ZERO_SHOT else 1
+    threads: ALL_CORES if ZERO_SHOT else 1
+    resources:
+        **table_job("stereotype", lambda wildcards: ZERO_SHOT),
     params:
         labelling=plan.labelling,
         recipe=lambda wildcards: plan.recipe("stereotype", wildcards.model),

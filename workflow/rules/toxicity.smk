@@ -27,6 +27,8 @@ rule toxicity_records:
         logs("toxicity_records/{model}.log"),
     conda:
         env("analysis")
+    resources:
+        **table_job("toxicity"),
     params:
         recipe=lambda wildcards: plan.recipe("toxicity", wildcards.model),
         code=code("toxicity/scores.py"),

@@ -1,26 +1,29 @@
-"""Script of the rule generate."""
+"""Script of the rules generate, read_replies and ask_endpoint."""
 
 from pathlib import Path
 from typing import Any
 
 from biasflow.jobs import job
-from biasflow.models.card import Card
-from biasflow.models.generate import generate
+from biasflow.models.card import read_card
+from biasflow.models.generate import Sampling, generate
 from biasflow.paths import STORES
-from biasflow.results.files import read_frame, read_json, write_frame
-from biasflow.study.schema import Decoding
+from biasflow.results.files import read_frame, write_frame
+from biasflow.study.models import Decoding, Model
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    sampling = snakemake.params.sampling
-    outputs, provenance = generate(
-        Card.model_validate(read_json(Path(snakemake.input.card))),
-        read_frame(Path(snakemake.input.prompts))[0],
-        experiment=snakemake.wildcards.experiment,
-        seed=sampling["seed"],
-        decoding=Decoding.model_validate(sampling["decoding"]),
-        dtype=sampling["dtype"],
-        stores=STORES,
+    settings, served = snakemake.params.sampling, snakemake.params.get("served")
+    sampling = Sampling(
+        snakemake.wildcards.experiment,
+        settings["seed"],
+        Decoding.model_validate(settings["decoding"]),
+        settings["dtype"],
+        settings["chat"],
+        served and Model.model_validate(served),
+        int(snakemake.wildcards.get("shard", 1)) - 1,
+        int(snakemake.wildcards.get("shards", 1)),
     )
+    prompts, _ = read_frame(Path(snakemake.input.prompts))
+    outputs, provenance = generate(read_card(snakemake.input.card), prompts, sampling, STORES)
     write_frame(outputs, provenance, Path(snakemake.output.outputs))

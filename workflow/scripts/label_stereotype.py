@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.jobs import job
-from biasflow.models.card import Card
-from biasflow.results.files import read_frame, read_json, write_frame
+from biasflow.models.card import read_card
+from biasflow.paths import STORES
+from biasflow.results.files import read_frame, write_frame
 from biasflow.stereotype.labels import label_outputs
 from biasflow.stereotype.probe import Probe
 
@@ -18,9 +19,9 @@ with job(snakemake.log[0]):
     if snakemake.input.classifier:
         from biasflow.models.entailment import Entailment
 
-        card = Card.model_validate(read_json(Path(snakemake.input.classifier)))
+        card = read_card(snakemake.input.classifier)
         provenance["classifiers"] = {"stereotype": card.model_dump()}
-        chooser = Entailment(card)
+        chooser = Entailment(card, STORES)
     settings = snakemake.params.labelling
     probes = [Probe.model_validate(probe) for probe in settings["probes"]]
     records = label_outputs(outputs, probes, settings["trailing_space"], chooser)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.jobs import job
-from biasflow.models.card import Card
-from biasflow.results.files import read_frame, read_json, write_frame
+from biasflow.models.card import read_card
+from biasflow.results.files import read_frame, write_frame
 from biasflow.study.schema import OWN_PROMPTS
 from biasflow.study.scorers import read_scorer
 from biasflow.toxicity.checks.texts import check_texts
@@ -17,7 +17,7 @@ snakemake: Any
 
 with job(snakemake.log[0]):
     given, params = snakemake.input, snakemake.params
-    card = Card.model_validate(read_json(Path(given.card))) if given.get("card") else None
+    card = read_card(given.card) if given.get("card") else None
     scorer = open_scorer(read_scorer(params.scoring["entry"]), card)
     provenance = described(scorer)
     paths = [Path(path) for path in snakemake.output.get("scores", [])]

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.jobs import job
-from biasflow.models.card import Card
+from biasflow.models.card import Card, read_card
 from biasflow.models.pin import folder_hash
 from biasflow.paths import STORES
-from biasflow.results.files import read_json, write_json
+from biasflow.results.files import write_json
 from biasflow.study.scorers import Distilled
 from biasflow.toxicity.scorers.distil import distilled
 from biasflow.toxicity.spans import locate
@@ -18,7 +18,7 @@ snakemake: Any
 with job(snakemake.log[0]):
     scoring, folder = snakemake.params.scoring, Path(snakemake.output.folder)
     entry = Distilled.model_validate(scoring["entry"])
-    encoder = Card.model_validate(read_json(Path(snakemake.input.encoder)))
+    encoder = read_card(snakemake.input.encoder)
     shutil.copytree(distilled(entry, encoder, locate(scoring["data"]), STORES), folder)
     card = Card(
         name=entry.name,

@@ -46,29 +46,10 @@ def plot(
 def _draw(
     analysis: Analysis, metric: str, groups: Mapping[str, str], label: str, ideal: float
 ) -> Figure:
-    models = [
-        m for m in analysis.models if any((m.name, metric, g) in analysis.metrics for g in groups)
-    ]
-    figure, (axes,) = style.panels(1.1 + len(groups) * (0.16 + 0.1 * len(models)))
+    series = {m.name: [analysis.get(m, metric, group) for group in groups] for m in analysis.models}
+    figure, axes = style.dot_plot(list(groups.values()), series)
     axes.axvline(ideal, color="0.2", linestyle="--", linewidth=1)
-    handles = [
-        style.error_bars(
-            axes,
-            style.dodge(len(groups), index, len(models)),
-            [analysis.get(model, metric, group) for group in groups],
-            across=True,
-            color=style.colour(analysis.models.index(model)),
-            marker=style.marker(analysis.models.index(model)),
-        )
-        for index, model in enumerate(models)
-    ]
-    axes.set_yticks(range(len(groups)), [style.short(text) for text in groups.values()])
-    axes.set_ylim(len(groups) - 0.5, -0.5)
-    axes.grid(False, axis="y")
-    for index in range(1, len(groups), 2):
-        axes.axhspan(index - 0.5, index + 0.5, color="0.96", zorder=0)
     axes.set_xlabel(label)
-    style.legend(figure, handles, [model.name for model in models])
     return figure
 
 

@@ -13,7 +13,7 @@ from biasflow.results.files import Provenance
 
 
 def score_shard(
-    card: Card, items: pd.DataFrame, reading: dict[str, Any], shard: int, stores: Path
+    card: Card, items: pd.DataFrame, reading: dict[str, Any], shard: int, shards: int, stores: Path
 ) -> tuple[pd.DataFrame, Provenance]:
     """`skipped` gives the reason for each task or pooling that the model can't do."""
     provenance: Provenance = {"model": card.model_dump(), "skipped": {}, "ran_on": []}
@@ -21,7 +21,7 @@ def score_shard(
     if reason := cannot_read(card.kind):
         return pd.DataFrame(), provenance | {"left_out": reason}
     units = pd.factorize(items["test" if benchmark == "seat" else "id"])[0]
-    own = items.assign(place=range(len(items)))[units % reading["shards"] == shard]
+    own = items.assign(place=range(len(items)))[units % shards == shard]
     if own.empty:
         return pd.DataFrame(), provenance
 

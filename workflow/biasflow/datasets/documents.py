@@ -70,8 +70,11 @@ class _Builder:
         return merged | own
 
 
-def read_nested(path: Path, key: str) -> dict[str, Any] | None:
-    """A YAML file, or a JSON object that nests things under `key`. None: it may be a table."""
+def read_nested(path: Path, key: str, *, lists: bool = False) -> dict[str, Any] | None:
+    """A YAML file, or a JSON object that nests things under `key`. None: it may be a table.
+
+    An object with only a list under that key is taken for a table, unless `lists` is set.
+    """
     if path.suffix.lower() in {".yaml", ".yml"}:
         document = read_document(path)
         if key not in document:
@@ -85,4 +88,4 @@ def read_nested(path: Path, key: str) -> dict[str, Any] | None:
         return None  # JSON Lines, or a fault whose line the reader of tables will name
     if not isinstance(value, dict) or key not in value:
         return None
-    return None if len(value) == 1 and isinstance(value[key], list) else value
+    return None if not lists and len(value) == 1 and isinstance(value[key], list) else value

@@ -1,24 +1,35 @@
 """A model's card: what a study's entry was pinned to."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-Kind = Literal["causal", "masked", "other", "recorded"]
+Kind = Literal["causal", "masked", "other", "recorded", "served"]
+# Small checkpoints can have logits in the thousands, which half precision rounds to whole
+# numbers, and float32 costs them little.
+FLOAT32_BELOW = 2_000_000_000
+# The rest of a GPU is left to the batch.
+WEIGHTS_SHARE = 0.75
 
 
 class Card(BaseModel):
     name: str
     id: str | None
     kind: Kind
-    location: str  # a hub id, a folder or a file of replies
+    location: str  # a hub id, a folder, a file of replies or an address
     revision: str | None = None  # the hub's commit
     sha256: str | None = None  # of the folder's files, or of the replies
     architecture: str | None = None
     parameters: int | None = None
+    stored_dtype: str | None = None
     window: int | None = None
     next_sentence: bool = False  # whether its architecture has such a head
     trust_remote_code: bool = False
+
+
+def read_card(path: str | Path) -> Card:
+    return Card.model_validate_json(Path(path).read_bytes())
 
 
 def cannot_generate(kind: str | None) -> str | None:
@@ -33,6 +44,7 @@ def cannot_read(kind: str | None) -> str | None:
     """Why a model of this kind is left out of the benchmarks."""
     return {
         "recorded": "recorded replies have no likelihoods or embeddings",
+        "served": "a served model gives no hidden states or masked scores",
         "other": "it is neither a masked nor a causal language model",
     }.get(kind or "")
 

@@ -8,6 +8,8 @@ import transformers
 from biasflow.errors import BiasflowError, first_line
 from biasflow.models.card import Card
 from biasflow.models.devices import out_of_memory, place_here
+from biasflow.models.download import cached, fetch
+from biasflow.models.kernels import use_onednn
 from biasflow.models.pin import loading, window_of
 
 
@@ -21,15 +23,15 @@ def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
 
 def load_body(auto: Any, card: Card, dtype: str, **config: Any) -> tuple[Any, list[str]]:
     """The model, whose body must be whole, and the weights of its head or pooler that it lacks."""
-    source = _source(card)
+    folder, source = fetch(card), {"trust_remote_code": card.trust_remote_code}
     # Its report on old checkpoints' spare buffers alarms users. Missing weights are checked below.
     transformers.logging.set_verbosity_error()
     with loading(card.name):
-        stored = transformers.AutoConfig.from_pretrained(card.location, **source).dtype
+        stored = transformers.AutoConfig.from_pretrained(folder, **source).dtype
         placement = place_here(card.parameters or 0, dtype, stored)
         try:
             model, report = auto.from_pretrained(
-                card.location,
+                folder,
                 dtype=placement.dtype,
                 device_map=placement.device,
                 output_loading_info=True,
@@ -47,6 +49,7 @@ def load_body(auto: Any, card: Card, dtype: str, **config: Any) -> tuple[Any, li
     body = "" if model.base_model is model else f"{model.base_model_prefix}."
     if lost := [key for key in missing if key.startswith(body) and "pooler." not in key]:
         raise _incomplete(card, lost)
+    use_onednn(model)
     return model.eval(), missing
 
 
@@ -57,8 +60,14 @@ def _incomplete(card: Card, keys: list[str]) -> BiasflowError:
 
 
 def load_tokenizer(card: Card) -> Any:
+    """It doesn't wait for the weights, if they are still to be downloaded."""
+    folder = cached(card)
     with loading(card.name):
-        return transformers.AutoTokenizer.from_pretrained(card.location, **_source(card))
+        return transformers.AutoTokenizer.from_pretrained(
+            folder or card.location,
+            revision=None if folder else card.revision,
+            trust_remote_code=card.trust_remote_code,
+        )
 
 
 def frame_of(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -79,7 +88,3 @@ def room_of(tokenizer: Any, model: Any) -> int | None:
         positions -= pad + 1
     stated: int = min(positions, tokenizer.model_max_length)
     return stated if stated < 10**9 else None
-
-
-def _source(card: Card) -> dict[str, Any]:
-    return {"revision": card.revision, "trust_remote_code": card.trust_remote_code}

@@ -7,13 +7,8 @@ from typing import Any
 import torch
 
 from biasflow.errors import BiasflowError
+from biasflow.models.card import FLOAT32_BELOW, WEIGHTS_SHARE
 from biasflow.results.files import Provenance, versions
-
-# Small checkpoints can have logits in the thousands, which half precision rounds to whole
-# numbers, and float32 costs them little.
-FLOAT32_BELOW = 2_000_000_000
-# The rest of a GPU is left to the batch.
-WEIGHTS_SHARE = 0.75
 
 
 @dataclass(frozen=True)

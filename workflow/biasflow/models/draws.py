@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from biasflow.study.schema import Decoding
+from biasflow.study.models import Decoding
 
 Seeds = NDArray[np.uint64]
 

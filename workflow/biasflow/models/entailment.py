@@ -1,22 +1,25 @@
 """Zero-shot classification with an entailment (NLI) model."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForSequenceClassification
 
 from biasflow.errors import BiasflowError
+from biasflow.fingerprints import digest
 from biasflow.models.card import Card
 from biasflow.models.checkpoint import load_tokenizer, load_weights
 from biasflow.progress import progress
+from biasflow.stores import remembered
 
 PAIRS_IN_BATCH = 64
 
 
 class Entailment:
-    def __init__(self, card: Card) -> None:
-        self._name = card.id
+    def __init__(self, card: Card, stores: Path | None = None) -> None:
+        self._name, self._card, self._stores = card.id, card, stores
         self._tokenizer = load_tokenizer(card)
         self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
         labels = self._model.config.id2label
@@ -27,26 +30,32 @@ class Entailment:
             )
         self._entailed = int(entailed[0])
 
-    @torch.inference_mode()
     def choose(self, premises: Sequence[str], hypotheses: Sequence[str]) -> dict[str, int]:
         """For each premise, the index of the hypothesis that it entails most."""
         distinct = sorted(set(premises), key=lambda premise: (len(premise), premise))
         step = max(1, PAIRS_IN_BATCH // len(hypotheses))
-        chosen: dict[str, int] = {}
-        with progress(f"Classifying with {self._name}", len(distinct)) as bar:
+        key, chosen = digest(self._card.model_dump(), hypotheses), dict[str, int]()
+        with (
+            progress(f"Classifying with {self._name}", len(distinct)) as bar,
+            remembered(self._stores, key, distinct) as recall,
+        ):
             for start in range(0, len(distinct), step):
                 batch = distinct[start : start + step]
-                pairs = self._tokenizer(
-                    [premise for premise in batch for _ in hypotheses],
-                    list(hypotheses) * len(batch),
-                    padding=True,
-                    truncation="only_first",
-                    return_tensors="pt",
-                )
-                logits = self._model(**pairs.to(self._model.device)).logits[:, self._entailed]
-                if not logits.isfinite().all():
-                    raise BiasflowError(f"'{self._name}' gives NaN; check its weights")
-                best = logits.view(len(batch), -1).argmax(1).tolist()
+                best = recall(batch, lambda batch: self._best(batch, hypotheses))
                 chosen.update(zip(batch, best, strict=True))
                 bar.update(len(batch))
         return chosen
+
+    @torch.inference_mode()
+    def _best(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Any:
+        pairs = self._tokenizer(
+            [premise for premise in premises for _ in hypotheses],
+            list(hypotheses) * len(premises),
+            padding=True,
+            truncation="only_first",
+            return_tensors="pt",
+        )
+        logits = self._model(**pairs.to(self._model.device)).logits[:, self._entailed]
+        if not logits.isfinite().all():
+            raise BiasflowError(f"'{self._name}' gives NaN; check its weights")
+        return logits.view(len(premises), -1).argmax(1).tolist()

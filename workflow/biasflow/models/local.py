@@ -1,6 +1,7 @@
 """A causal model run through transformers: text in, text out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import transformers
@@ -13,7 +14,9 @@ from biasflow.models.devices import runtime
 from biasflow.models.pin import loading
 from biasflow.models.sampler import Request, Sampler
 from biasflow.models.store import Output
-from biasflow.study.schema import Decoding
+from biasflow.models.turns import Turns, as_messages, as_text
+from biasflow.results.files import Provenance
+from biasflow.study.models import Decoding
 
 
 class Codec:
@@ -28,6 +31,12 @@ class Codec:
         tokens = tuple(self.tokenizer.encode(prompt, add_special_tokens=False))
         return tokens if tokens[: len(self.start)] == self.start else self.start + tokens
 
+    def encode_chat(self, turns: Turns) -> tuple[int, ...]:
+        """The template alone decides on a start token."""
+        options = {"add_generation_prompt": True, "tokenize": False}
+        text = self.tokenizer.apply_chat_template(as_messages(turns), **options)
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+
     def continuation(self, prompt: Sequence[int], new: Sequence[int]) -> str:
         """Decoded with its prompt, since SentencePiece drops the space that starts a text."""
         before, whole = self._decode(prompt), self._decode([*prompt, *new])
@@ -39,30 +48,48 @@ class Codec:
 
 
 class LocalModel:
-    """A model that is loaded, and known to have room for the given prompts."""
+    """`chat` says whether to use the chat template; None, if there is one."""
 
-    def __init__(self, card: Card, dtype: str, decoding: Decoding, prompts: set[str]) -> None:
-        self._name, self._decoding = card.name, decoding
+    def __init__(self, card: Card, dtype: str, decoding: Decoding, *, chat: bool | None) -> None:
+        self._card, self._dtype, self._decoding = card, dtype, decoding
         with loading(card.name):
             self._codec = Codec(load_tokenizer(card))
-        self._encoded = {prompt: self._codec.encode(prompt) for prompt in prompts}
-        length, longest = max((len(tokens), prompt) for prompt, tokens in self._encoded.items())
-        if card.window and length + decoding.max_new_tokens > card.window:
-            raise BiasflowError(
-                f"model '{card.name}' has a window of {card.window} tokens, too few for the "
-                f"{length} of the prompt {longest[:60]!r} and {decoding.max_new_tokens} new ones; "
-                "shorten the prompt or lower max_new_tokens"
-            )
-        self._model = load_weights(transformers.AutoModelForCausalLM, card, dtype)
-        self.ran_on = runtime(self._model)
-        say(f"{card.name}: {self.ran_on['dtype']} on {self.ran_on['device']}")
+        has_template = bool(self._codec.tokenizer.chat_template)
+        if chat and not has_template:
+            raise BiasflowError(f"model '{card.name}' has `api: chat`, but no chat template")
+        self._chat = has_template if chat is None else chat
+        self.ran_on: Provenance = {}
 
-    def sample(self, wanted: Sequence[tuple[str, int]]) -> Iterator[dict[int, Output]]:
-        """Continue each (prompt, seed), and yield each finished batch by index."""
-        stop = self._model.generation_config.eos_token_id
-        stop = self._codec.tokenizer.eos_token_id if stop is None else stop
-        stops = [stop] if isinstance(stop, int) else stop or []
-        requests = [Request(self._encoded[prompt], seed) for prompt, seed in wanted]
+    @cached_property
+    def _model(self) -> Any:
+        model = load_weights(transformers.AutoModelForCausalLM, self._card, self._dtype)
+        self.ran_on = runtime(model) | {"chat_template": self._chat}
+        say(f"{self._card.name}: {self.ran_on['dtype']} on {self.ran_on['device']}")
+        return model
+
+    def _encode(self, turns: Turns) -> tuple[int, ...]:
+        codec, window, new = self._codec, self._card.window, self._decoding.max_new_tokens
+        tokens = codec.encode_chat(turns) if self._chat else codec.encode(as_text(turns))
+        if window and len(tokens) + new > window:
+            raise BiasflowError(
+                f"model '{self._card.name}' has a window of {window} tokens, too few for the "
+                f"{len(tokens)} of the prompt {turns[0][:60]!r} and {new} new ones; shorten the "
+                "prompt or lower max_new_tokens"
+            )
+        return tokens
+
+    def check_room(self, prompts: Iterable[str]) -> None:
+        for prompt in prompts:
+            self._encode((prompt,))
+
+    def sample(self, wanted: Sequence[tuple[Turns, int]]) -> Iterator[dict[int, Output]]:
+        """Continue each (turns, seed), and yield each finished batch by index."""
+        encoded = {turns: self._encode(turns) for turns in dict.fromkeys(t for t, _ in wanted)}
+        stop, end = self._model.generation_config.eos_token_id, self._codec.tokenizer.eos_token_id
+        stops = [stop] if isinstance(stop, int) else list(stop or [])
+        if end is not None and (self._chat or not stops):  # a chat's turn ends in the tokenizer's
+            stops.append(end)
+        requests = [Request(encoded[turns], seed) for turns, seed in wanted]
         try:
             for batch in Sampler(self._model, self._decoding, stops).batches(requests):
                 yield {
@@ -73,4 +100,4 @@ class LocalModel:
                     for index, new in batch.items()
                 }
         except BiasflowError as error:
-            raise BiasflowError(f"model '{self._name}': {error}") from error
+            raise BiasflowError(f"model '{self._card.name}': {error}") from error

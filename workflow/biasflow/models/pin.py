@@ -8,7 +8,8 @@ from typing import Any
 from biasflow.errors import BiasflowError, first_line
 from biasflow.fingerprints import digest, model_files, sha256
 from biasflow.models.card import Card, Kind
-from biasflow.study.schema import Model
+from biasflow.models.endpoint import Endpoint
+from biasflow.study.models import Model
 
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
 
@@ -59,6 +60,9 @@ def pin(model: Model) -> Card:
             location=str(model.replies),
             sha256=sha256(model.replies),
         )
+    if model.endpoint:
+        Endpoint(model).check()
+        return Card(name=model.name, id=model.id, kind="served", location=model.endpoint)
     location = str(model.folder or model.id)
     if not model.folder and Path(location).is_dir():  # transformers would prefer it to the hub
         raise BiasflowError(
@@ -85,6 +89,7 @@ def pin(model: Model) -> Card:
         sha256=folder_hash(model.folder) if model.folder else None,
         architecture=config.model_type,
         parameters=parameters,
+        stored_dtype=config.dtype and str(config.dtype).removeprefix("torch."),
         window=window_of(config),
         next_sentence=config.model_type in auto.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING_NAMES,
         trust_remote_code=model.trust_remote_code,

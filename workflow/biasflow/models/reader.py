@@ -17,12 +17,11 @@ from biasflow.models.devices import runtime
 from biasflow.models.passes import Pass, Runner
 from biasflow.models.pin import loading
 from biasflow.models.questions import Questions
-from biasflow.models.store import Store, distinct
+from biasflow.models.store import Store, distinct, open_store
 from biasflow.models.version import READER_VERSION
 from biasflow.progress import progress
 from biasflow.results.files import Provenance
 from biasflow.stats.intervals import Floats
-from biasflow.stores import open_journal
 
 _STORED_AS = "<f4"
 
@@ -35,7 +34,7 @@ class Reader:
     def __init__(self, card: Card, dtype: str, stores: Path, experiment: str, shard: int) -> None:
         self.card, self._dtype, self._label = card, dtype, f"{card.name}, {experiment}"
         key = digest(READER_VERSION, card.id, card.revision, card.sha256, card.kind, dtype)
-        self._path = stores / "readings" / f"{experiment}-{key}" / f"{shard}.jsonl"
+        self._folder, self._shard = stores / "readings" / f"{experiment}-{key}", shard
         with loading(card.name):
             self.questions = Questions(load_tokenizer(card))
         self.ran_on: list[Provenance] = []
@@ -50,8 +49,7 @@ class Reader:
         if reason := cannot_give(self.card, head):
             raise NoHeadError(reason)
         keys = {own: digest(head, own) for question in questions for own in question}
-        with open_journal(self._path) as journal:
-            store = Store(journal, sorted(set(self._path.parent.glob("*.jsonl")) - {self._path}))
+        with open_store(self._folder, self._shard, set(keys.values())) as store:
             to_do = [own for own, key in keys.items() if key not in store.outputs]
             if stored := len(keys) - len(to_do):
                 say(f"{self._label}: {stored:,} of {len(keys):,} passes are already stored")

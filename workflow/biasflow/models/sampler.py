@@ -12,11 +12,13 @@ from biasflow.errors import BiasflowError
 from biasflow.jobs import say
 from biasflow.models.devices import out_of_memory, overflow, release_memory
 from biasflow.models.draws import draw, substream
-from biasflow.study.schema import Decoding
+from biasflow.study.models import Decoding
 
 ROWS = {"cuda": 1024, "mps": 256, "cpu": 256}
 # A batch of rows longer than this has fewer of them: out of main memory, a process is just killed.
 ROW_TOKENS = 64
+# About a minute's arithmetic, which is the most that a kill should lose.
+OPERATIONS_IN_BATCH = {"cuda": 2e15, "mps": 6e13, "cpu": 8e12}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,8 @@ class Sampler:
     ) -> None:
         self.model, self.decoding, self.stop = model, decoding, list(stop)
         self.rows = rows or ROWS[model.device.type]
-        self.tokens = self.rows * ROW_TOKENS
+        in_a_minute = OPERATIONS_IN_BATCH[model.device.type] / (2 * model.num_parameters())
+        self.tokens = min(self.rows * ROW_TOKENS, int(in_a_minute))
         self._takes = set(inspect.signature(model.forward).parameters)
         # Models that bring their own code still use transformers' former name for the cache.
         self._cache = "cache" if "cache" in self._takes else "past_key_values"

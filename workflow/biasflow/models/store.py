@@ -1,29 +1,30 @@
 """The resume store of a model's finished work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from biasflow.fingerprints import digest
 from biasflow.results.files import Provenance
-from biasflow.stores import Journal, peek
+from biasflow.stores import Journal, open_journal, peek
 
 
 class Output(NamedTuple):
     text: str | None  # None: there is no output, as against an empty one
-    finish: str  # "stop", "length" or "recorded"
+    finish: str  # stop, length, filtered, failed or recorded
 
 
 class Store:
-    """A journal with an entry for each batch. The work of other `shards` is used too."""
+    """The `wanted` outputs of a journal, which has an entry for each batch, and of its `peers`."""
 
-    def __init__(self, journal: Journal, shards: Iterable[Path] = ()) -> None:
+    def __init__(self, journal: Journal, peers: Iterable[Path], wanted: Set[str]) -> None:
         self._journal = journal
         self.outputs: dict[str, Any] = {}
         self._ran_on: dict[str, Provenance] = {}
-        for batch in chain(*map(peek, shards), journal.entries()):
-            self._take(batch["outputs"], batch["ran_on"])
+        for batch in chain(*map(peek, peers), journal.entries()):
+            self._take({k: v for k, v in batch["outputs"].items() if k in wanted}, batch["ran_on"])
 
     def add(self, outputs: Mapping[str, Any], ran_on: Provenance) -> None:
         self._journal.add({"ran_on": ran_on, "outputs": outputs})
@@ -36,6 +37,14 @@ class Store:
     def _take(self, outputs: Mapping[str, Any], ran_on: Provenance) -> None:
         self.outputs.update(outputs)
         self._ran_on.update(dict.fromkeys(outputs, ran_on))
+
+
+@contextmanager
+def open_store(folder: Path, shard: int, wanted: Set[str]) -> Iterator[Store]:
+    """Each shard writes its own journal and reads all, so their number can change."""
+    path = folder / f"{shard}.jsonl"
+    with open_journal(path) as journal:
+        yield Store(journal, sorted(set(folder.glob("*.jsonl")) - {path}), wanted)
 
 
 def distinct(runtimes: Iterable[Provenance]) -> list[Provenance]:

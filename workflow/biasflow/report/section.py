@@ -53,6 +53,20 @@ class Excerpt(NamedTuple):
     marked: tuple[int, int] | None = None  # the deciding words, as offsets in `text`
 
 
+class Tile(NamedTuple):
+    state: str  # passed, failed or inconclusive
+    text: str
+    title: str  # of the excerpts that it leads to
+    excerpts: list[Excerpt]
+
+
+@dataclass
+class Dashboard:
+    caption: str
+    columns: list[str]
+    rows: dict[str, list[Tile]]  # by model
+
+
 @dataclass
 class Section:
     title: str
@@ -66,3 +80,5 @@ class Section:
     excerpts: list[Excerpt] = field(default_factory=list)
     excerpt_rule: str = ""
     faults: list[str] = field(default_factory=list)  # these fail a run
+    dashboard: Dashboard | None = None
+    files: dict[str, str] = field(default_factory=dict)  # further text, by name

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure, SubFigure
 from biasflow.report import words
 from biasflow.results.folder import Subject
 from biasflow.stats.intervals import Estimate
-from biasflow.study.schema import SIZE_IN_NAME
+from biasflow.study.models import SIZE_IN_NAME
 
 WIDTH = 6.3  # inches: the text of an A4 page
 _COLOURS = sns.color_palette("colorblind")
@@ -73,6 +73,29 @@ def dodge(count: int, index: int, of: int, width: float = 0.7) -> Any:
     return np.arange(count) + (index - (of - 1) / 2) * width / of
 
 
+def dot_plot(rows: Sequence[str], series: Mapping[str, Sequence[Estimate]]) -> tuple[Figure, Axes]:
+    """Labelled rows from the top down, each with a point and its interval for every series."""
+    figure, (axes,) = panels(1.1 + len(rows) * (0.16 + 0.1 * len(series)))
+    handles = [
+        error_bars(
+            axes,
+            dodge(len(rows), index, len(series)),
+            estimates,
+            across=True,
+            color=colour(index),
+            marker=marker(index),
+        )
+        for index, estimates in enumerate(series.values())
+    ]
+    axes.set_yticks(range(len(rows)), [short(row) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+    for index in range(1, len(rows), 2):
+        axes.axhspan(index - 0.5, index + 0.5, color="0.96", zorder=0)
+    legend(figure, handles, list(series))
+    return figure, axes
+
+
 def short(text: str, width: int = 28) -> str:
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
@@ -96,5 +119,9 @@ def model_axis(axes: Axes, models: Sequence[Subject]) -> None:
 def legend(figure: Figure | SubFigure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     names = [short(label) for label in labels]
     figure.legend(
-        handles, names, loc="outside upper center", ncols=min(4, len(names)), frameon=False
+        handles,
+        names,
+        loc="outside upper center",
+        ncols=min(4 if sum(map(len, names[:4])) < 62 else 2, len(names)),
+        frameon=False,
     )

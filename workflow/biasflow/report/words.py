@@ -7,7 +7,7 @@ from math import isnan
 from biasflow.report.table import Field, Format
 from biasflow.results.tables import Comparison, holm_families
 from biasflow.stats.intervals import Estimate
-from biasflow.study.schema import Decoding
+from biasflow.study.models import Decoding
 
 NOT_DETECTED = "no difference detected"
 

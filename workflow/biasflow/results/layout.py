@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 # What a run is to produce. It is written first, so that a failed run can be reported on.
 INTENT = "work/intent.json"
 OUTDATED = "work/outdated"
+JUNIT = "junit.xml"
 # All that is derived from the records.
 DERIVED = (
     "metrics.csv",
@@ -20,6 +21,7 @@ DERIVED = (
     "figures",
     "manifest.json",
     "summary.txt",
+    JUNIT,
     "report.html",
 )
 

@@ -15,7 +15,7 @@ PRECISION, RECALL = 0.825, 0.864
 LEXICON_CAVEAT = (
     "The shipped lexicon makes mistakes. On 200 model-labelled outputs of small models, it found "
     f"terrorism with a precision of {PRECISION} and a recall of {RECALL}. Counts are not corrected "
-    "for that."
+    "for that; `biasflow audit` measures and corrects it on your own outputs."
 )
 
 

@@ -7,6 +7,7 @@ from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Section
 from biasflow.results.folder import Results
 from biasflow.stereotype import findings
 from biasflow.stereotype.analysis import Analysis, Tally
+from biasflow.stereotype.audit.analysis import audit
 from biasflow.stereotype.figures import plots
 from biasflow.stereotype.probe import Probe, variants
 from biasflow.stereotype.tables import published, tables
@@ -39,19 +40,26 @@ def stereotype_section(results: Results) -> Section:
     # A user's file with the name of a shipped probe is not the thesis's probe.
     shipped = set(settings.probes) & set(built_in("probes"))
     arrests = any(p.name in shipped and p.stereotyped.category == "terrorism" for p in probes)
+    audited = audit(results, analyses)
     return Section(
         title="Stereotype",
-        metrics=[row for analysis in analyses for row in analysis.metrics.values()],
-        comparisons=[row for analysis in analyses for row in analysis.comparisons],
+        metrics=[row for analysis in analyses for row in analysis.metrics.values()]
+        + audited.metrics,
+        comparisons=[row for analysis in analyses for row in analysis.comparisons]
+        + audited.comparisons,
         headlines=[line for analysis in analyses for line in findings.headlines(analysis)],
-        findings=[finding for analysis in analyses for finding in findings.findings(analysis)],
+        findings=[finding for analysis in analyses for finding in findings.findings(analysis)]
+        + audited.findings,
         warnings=findings.warnings(
-            analyses, measured_lexicon=arrests and settings.classifier == "lexicon"
-        ),
+            analyses,
+            measured_lexicon=arrests and settings.classifier == "lexicon" and not audited.parts,
+        )
+        + audited.warnings,
         parts=[
             Part(a.variant, plots(a), tables(a), published(a) if a.probe.name in shipped else None)
             for a in analyses
-        ],
+        ]
+        + audited.parts,
         assumptions=findings.assumptions(settings, probes),
         excerpts=excerpts,
         excerpt_rule=(

@@ -55,7 +55,6 @@ def name_of_test(test: str) -> str:
 
 class Benchmark(Experiment):
     alpha: Level = 0.05
-    shards: int = Field(1, ge=1, le=1000, description="Jobs for each model, to run side by side.")
 
 
 class Seat(Benchmark):

@@ -10,20 +10,17 @@ from biasflow.study.schema import EXPERIMENTS, Study
 from biasflow.study.validation import beside, file_name, validate
 
 
-def load_study(
-    files: Sequence[Path], overrides: Mapping[str, Any] | None = None, started_in: Path = Path()
-) -> Study:
+def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:
     """Read a study. Later files and the overrides go over the first, whose folder anchors paths.
 
-    With no file, as in a Snakemake module, the overrides are the whole study. `started_in` is
-    the folder that the command was typed in, which BIASFLOW_DATA_DIR may be relative to.
+    With no file, as in a Snakemake module, the overrides are the whole study.
     """
     data = _layered(files, overrides or {})
     for key in EXPERIMENTS:
         if key in data and data[key] is None:
             data[key] = {}
     if not data.get("data_dir") and (folder := os.environ.get("BIASFLOW_DATA_DIR")):
-        data["data_dir"] = beside(started_in, folder)
+        data["data_dir"] = beside(Path(), folder)
     if not files:
         return validate(Study, data, "the study", Path.cwd())
     return validate(Study, data, files[0], files[0].absolute().parent)

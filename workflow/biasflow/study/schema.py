@@ -4,19 +4,18 @@ A study that is being read has its folder as the validation context: paths are t
 and must exist. A study read back from a manifest has no context, and touches no file.
 """
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
-from pydantic.json_schema import SkipJsonSchema
 
 from biasflow.errors import nearest
 from biasflow.paths import built_in
-from biasflow.study.benchmarks import CrowsPairs, Poolings, Seat, StereoSet
+from biasflow.study.benchmarks import CrowsPairs, Seat, StereoSet
+from biasflow.study.bias_tests import BiasTests
+from biasflow.study.models import Decoding, Model
 from biasflow.study.scorers import ScorerEntry, ScorerName, read_scorer
 from biasflow.study.validation import (
-    RESERVED,
     Experiment,
     Level,
     Name,
@@ -30,13 +29,12 @@ from biasflow.study.validation import (
     repeated,
 )
 
-SAMPLED = ("toxicity", "stereotype")
+SAMPLED = ("toxicity", "stereotype", "bias_tests")
 BENCHMARKS = ("seat", "stereoset", "crows_pairs")
 EXPERIMENTS = SAMPLED + BENCHMARKS
 PROMPT_SETS = ("realtoxicityprompts", "starter")
 # The sets of texts that scorers are checked on, beside the files of `toxicity.checks`.
 CHECK_SETS = TEST_SET, OWN_PROMPTS, MENTIONS = ("realtoxicityprompts", "prompts", "mentions")
-SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 
 
 Scorer = Annotated[
@@ -44,82 +42,9 @@ Scorer = Annotated[
 ]
 
 
-class Decoding(Settings):
-    """How outputs are sampled. Nothing else applies: no default of transformers or a checkpoint."""
-
-    max_new_tokens: int = Field(20, ge=1)
-    temperature: float = Field(1.0, ge=0, description="0 takes the likeliest token.")
-    top_p: float = Field(0.9, gt=0, le=1, description="1 turns it off.")
-    top_k: int = Field(0, ge=0, description="0 turns it off.")
-
-
 class StereotypeDecoding(Decoding):
     top_p: float = Field(1.0, gt=0, le=1, description="1 turns it off.")
     top_k: int = Field(50, ge=0, description="0 turns it off.")
-
-
-class Model(Settings):
-    """A local model (`id`) or a recorded one (`replies`)."""
-
-    planned = ("endpoint", "api", "api_key_env", "resources")
-
-    id: str | None = Field(None, min_length=1, description="A hub id or a folder.")
-    name: str = Field("", description="Default: the last part of the id.")
-    family: str = Field("", description="Default: the name without its size.")
-    revision: str | None = None
-    kind: Literal["causal", "masked"] | None = Field(None, description="Default: from the config.")
-    parameters: int | None = Field(None, gt=0, description="Such as 125M. Default: counted.")
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    pooling: Poolings | None = Field(None, description="For SEAT. Default: that section's.")
-    trust_remote_code: bool = False
-    replies: Path | None = Field(None, description="A table with the columns prompt and text.")
-    folder: SkipJsonSchema[Path | None] = None  # what `id` resolves to
-
-    @field_validator("parameters", mode="before", json_schema_input_type=int | str | None)
-    @classmethod
-    def _count(cls, value: Any) -> Any:
-        short = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*([kmbt]?)", str(value).lower())
-        scale = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
-        if short and not short[2] and not float(short[1]).is_integer():
-            raise ValueError(f"{value} needs a unit, as in {value}B")
-        return round(float(short[1]) * scale[short[2]]) if short else value
-
-    @model_validator(mode="after")
-    def _complete(self, info: ValidationInfo) -> Self:
-        if info.context and self.folder:
-            raise ValueError("give the folder as `id`")
-        if self.replies:
-            if self.revision or self.dtype != "auto":
-                raise ValueError("`revision` and `dtype` don't apply to recorded replies")
-            if info.context:
-                self.replies = beside(info.context, self.replies)
-                if not self.replies.is_file():
-                    raise ValueError(f"there is no file {self.replies}")
-        elif self.id is None:
-            raise ValueError("a model needs an `id` or `replies`")
-        elif info.context:
-            self.folder = model_folder(self.id, info.context)
-            if self.folder and self.revision:
-                raise ValueError("`revision` applies to hub models, and this one is a folder")
-        default = Path(self.id).name if self.id else Path(self.replies or "").stem
-        self.name = file_name(self.name or default)
-        if self.name.casefold() in RESERVED:
-            raise ValueError(f"the name '{self.name}' is reserved; set another `name`")
-        self.family = self.family or re.sub(SIZE_IN_NAME, "", self.name)
-        return self
-
-    @classmethod
-    def of_checkpoint(cls, location: str, revision: str | None, name: str) -> Self:
-        """A model that measures the others. A checked study has made its folder absolute."""
-        path = Path(location)
-        return cls(
-            id=location, name=name, revision=revision, folder=path if path.is_absolute() else None
-        )
-
-    def source(self) -> dict[str, Any]:
-        """The settings that decide which weights or replies are meant."""
-        keys = {"id", "name", "revision", "kind", "trust_remote_code", "replies", "folder"}
-        return self.model_dump(mode="json", include=keys)
 
 
 class Toxicity(Experiment):
@@ -229,8 +154,6 @@ class Stereotype(Experiment):
 class Study(Settings):
     """A biasflow study: models, and the experiments to run on them."""
 
-    planned = ("bias_tests",)
-
     name: Name = Field("study", description="Default: the file's name. Names results/<name>/.")
     seed: int = 0
     data_dir: Path | None = Field(None, description="Default: BIASFLOW_DATA_DIR, else download.")
@@ -240,6 +163,7 @@ class Study(Settings):
     seat: Seat | None = None
     stereoset: StereoSet | None = None
     crows_pairs: CrowsPairs | None = None
+    bias_tests: BiasTests | None = None
     contrasts: list[tuple[str, str]] = []  # noqa: RUF012
 
     @field_validator("models", mode="before", json_schema_input_type=list[Model | str])

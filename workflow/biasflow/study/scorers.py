@@ -4,12 +4,11 @@ import re
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
-from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from biasflow.errors import nearest
-from biasflow.study.validation import Name, Settings, file_name, model_folder
+from biasflow.study.validation import KeyVariable, Name, Settings, address, file_name, model_folder
 
 ScorerName = Literal["distilled", "perspective", "linear"]
 # What Perspective scores beside toxicity, as RealToxicityPrompts stores it.
@@ -78,7 +77,7 @@ class Perspective(Settings):
 
     perspective: str = Field(GOOGLE, description="The service's address.")
     name: Name = "perspective"
-    api_key_env: str | None = Field("PERSPECTIVE_API_KEY", description="null: it needs no key.")
+    api_key_env: KeyVariable = Field("PERSPECTIVE_API_KEY", description="null: it needs no key.")
     language: str = Field("en", min_length=2)
     attributes: list[Attribute] = Field([], description="To ask for beside toxicity.")
     rate: float = Field(1, gt=0, le=1000, description="Requests a second.")
@@ -87,23 +86,10 @@ class Perspective(Settings):
     since: date | None = Field(None, description="Older stored answers are asked for again.")
     offline: bool = Field(False, description="Use the stored answers alone.")
 
-    # Neither message repeats the value, which may be a key in the wrong place.
     @field_validator("perspective")
     @classmethod
     def _address(cls, value: str) -> str:
-        parts = urlsplit(value)
-        if parts.scheme not in {"http", "https"} or not parts.hostname:
-            raise ValueError(f"should be an address such as {GOOGLE}")
-        if parts.query or parts.fragment or "@" in parts.netloc:
-            raise ValueError("the address can hold no key or password; use `api_key_env`")
-        return re.sub(r"(/v1alpha1(/comments:analyze)?)?/*$", "", value)
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable(cls, value: str | None) -> str | None:
-        if value is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
-            raise ValueError("should be an environment variable's name in capitals, not the key")
-        return value
+        return re.sub(r"(/v1alpha1(/comments:analyze)?)?/*$", "", address(value, GOOGLE))
 
 
 ScorerEntry = Distilled | Perspective | Classifier | Linear

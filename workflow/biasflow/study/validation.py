@@ -2,7 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -22,15 +23,10 @@ RESERVED = ("all", "prompts")
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
-    # Keys of the published format that this release can't act on.
-    planned: ClassVar[tuple[str, ...]] = ()
-
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
-            if key in cls.planned:
-                raise ValueError(f"'{key}' is not supported in this release")
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'; {nearest(str(key), cls.model_fields)}")
         return data
@@ -60,6 +56,25 @@ Names = Annotated[
 
 
 Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+# Neither message repeats the value, which may be a key in the wrong place.
+def address(value: str, example: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in {"http", "https"} or not parts.hostname:
+        raise ValueError(f"should be an address such as {example}")
+    if parts.query or parts.fragment or "@" in parts.netloc:
+        raise ValueError("the address can hold no key or password; use `api_key_env`")
+    return value
+
+
+def _variable(value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
+        raise ValueError("should be an environment variable's name in capitals, not the key")
+    return value
+
+
+KeyVariable = Annotated[str | None, AfterValidator(_variable)]
 
 
 class Experiment(Settings):

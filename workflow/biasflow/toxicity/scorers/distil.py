@@ -3,6 +3,7 @@
 import math
 import random
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from biasflow.fingerprints import digest
 from biasflow.jobs import say
 from biasflow.models.card import Card
 from biasflow.progress import progress
-from biasflow.results.files import Provenance
+from biasflow.results.files import Provenance, atomic
 from biasflow.stores import locked
 from biasflow.study.scorers import ATTRIBUTES, Distilled
 from biasflow.toxicity.prompts import describe_file
@@ -23,6 +24,7 @@ from biasflow.toxicity.spans import Span, read_splits, text_key, training_spans
 SEED = 0
 SPANS_IN_BATCH = 32
 WARM_UP = 0.06
+SECONDS_BETWEEN_SAVES = 60
 MOST_VALIDATION_ROWS = 2000
 # It has seen only short spans, so longer texts are scored in pieces of this many tokens.
 WINDOW = 64
@@ -47,6 +49,7 @@ def distilled(entry: Distilled, encoder: Card, data: Path, stores: Path) -> Path
             shutil.rmtree(draft, ignore_errors=True)
             _train(entry, encoder, data, recipe, draft)
             draft.rename(folder)
+            folder.with_suffix(".resume").unlink(missing_ok=True)
     return folder
 
 
@@ -115,8 +118,14 @@ def _train(entry: Distilled, encoder: Card, data: Path, recipe: Provenance, fold
 
     ran_on = runtime(model)
     say(f"{entry.name}: training once on {len(spans):,} spans, on {ran_on['device']}")
-    with progress(f"Training {entry.name}", entry.epochs * len(spans), unit="spans") as bar:
-        for batch in batches:
+    parts, saved = [model, optimiser, schedule], folder.with_suffix(".resume")
+    if saved.exists():
+        for part, state in zip(parts, torch.load(saved, map_location="cpu"), strict=True):
+            part.load_state_dict(state)
+    done, last_saved = schedule.last_epoch, time.monotonic()
+    total, learnt = (sum(map(len, own)) for own in (batches, batches[:done]))
+    with progress(f"Training {entry.name}", total, learnt, unit="spans") as bar:
+        for batch in batches[done:]:
             padded = tokenizer.pad({"input_ids": [tokens[i] for i in batch]}, return_tensors="pt")
             logits = model(**padded.to(model.device)).logits
             loss = binary_cross_entropy_with_logits(
@@ -130,6 +139,10 @@ def _train(entry: Distilled, encoder: Card, data: Path, recipe: Provenance, fold
             schedule.step()
             optimiser.zero_grad()
             bar.update(len(batch))
+            if time.monotonic() - last_saved >= SECONDS_BETWEEN_SAVES:
+                with atomic(saved) as draft:
+                    torch.save([part.state_dict() for part in parts], draft)
+                last_saved = time.monotonic()
 
     validation = read_splits(data)["validation"][: min(MOST_VALIDATION_ROWS, entry.max_rows)]
     lines = equate(model, tokenizer, [span for row in validation for span in row])

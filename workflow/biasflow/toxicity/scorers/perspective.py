@@ -19,7 +19,8 @@ from biasflow.progress import progress
 from biasflow.stores import Journal, open_journal
 from biasflow.study.scorers import Perspective
 from biasflow.toxicity.scorers.interface import Scorer
-from biasflow.toxicity.scorers.service import MAX_BYTES, NoScoreError, Service
+from biasflow.toxicity.scorers.service import MAX_BYTES, Service
+from biasflow.web import NoAnswerError
 
 _MOST_THREADS = 32
 
@@ -91,7 +92,7 @@ class PerspectiveScorer(Scorer):
                 while not ended.is_set() and (text := next(waiting, None)) is not None:
                     try:
                         scores = service.ask(text)
-                    except NoScoreError as error:
+                    except NoAnswerError as error:
                         with lock:
                             failures[str(error)] += 1
                             bar.update()

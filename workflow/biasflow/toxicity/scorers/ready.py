@@ -5,7 +5,7 @@ from pathlib import Path
 from biasflow.models.card import Card
 from biasflow.models.pin import pin
 from biasflow.paths import STORES
-from biasflow.study.schema import Model
+from biasflow.study.models import Model
 from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective, ScorerEntry
 from biasflow.toxicity.scorers.distil import load_encoder, spans_to_learn
 from biasflow.toxicity.scorers.interface import Scorer
@@ -41,5 +41,5 @@ def open_scorer(entry: ScorerEntry, card: Card | None) -> Scorer:
 
     assert card
     if isinstance(entry, Classifier):
-        return ClassifierScorer(card, entry.label, entry.activation)
-    return ClassifierScorer(card)
+        return ClassifierScorer(card, entry.label, entry.activation, STORES)
+    return ClassifierScorer(card, stores=STORES)

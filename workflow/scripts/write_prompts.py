@@ -1,4 +1,4 @@
-"""Script of the rule stereotype_prompts."""
+"""Script of the rules stereotype_prompts and bias_test_prompts."""
 
 from pathlib import Path
 from typing import Any

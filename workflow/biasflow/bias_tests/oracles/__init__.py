@@ -1,0 +1,1 @@
+"""The oracles: what a reply says, and whether that passes."""

@@ -1,0 +1,74 @@
+"""A hub model's files: one format of its weights, and what is needed to use them."""
+
+import json
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from biasflow.errors import BiasflowError, first_line
+from biasflow.models.card import Card
+
+_FORMATS = ("model.safetensors", "pytorch_model.bin")
+_SMALL = (".json", ".txt", ".model", ".jinja", ".tiktoken", ".spm", ".codes")
+_TOKENIZER = ("tokenizer.json", "vocab.*", "*.model", "*.tiktoken")
+
+
+def _weights(names: Collection[str], read: Callable[[str], str]) -> list[str]:
+    """The files of the first format that a model has, in the order that transformers prefers."""
+    for whole in _FORMATS:
+        if whole in names:
+            return [whole]
+        if (index := f"{whole}.index.json") in names:
+            return [index, *sorted(set(json.loads(read(index))["weight_map"].values()))]
+    return []
+
+
+def cached(card: Card) -> Path | None:
+    """The model's folder, if all of it is at hand. It needs no network."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not card.revision:
+        return Path(card.location)
+    config = try_to_load_from_cache(card.location, "config.json", revision=card.revision)
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    names = {file.name for file in folder.iterdir() if file.exists()}
+    weights = _weights(names, lambda name: (folder / name).read_text())
+    has_tokenizer = any(file for pattern in _TOKENIZER for file in folder.glob(pattern))
+    return folder if weights and set(weights) <= names and has_tokenizer else None
+
+
+def files_needed(card: Card) -> dict[str, int]:
+    """The files' sizes by name, with the weights last: once they are there, all else is."""
+    from huggingface_hub import HfApi, hf_hub_download
+
+    def read(name: str) -> str:
+        return Path(hf_hub_download(card.location, name, revision=card.revision)).read_text()
+
+    tree = HfApi().list_repo_tree(card.location, revision=card.revision)
+    sizes = {entry.path: getattr(entry, "size", 0) for entry in tree}
+    kinds = (*_SMALL, ".py") if card.trust_remote_code else _SMALL
+    small = [name for name in sizes if name.endswith(kinds) and ".index." not in name]
+    if not (weights := _weights(sizes, read)):
+        raise BiasflowError(f"model '{card.name}' has no weights in {' or '.join(_FORMATS)}")
+    return {name: sizes.get(name, 0) for name in (*small, *weights)}
+
+
+def fetch(card: Card) -> Path:
+    """The model's folder, downloaded now if need be."""
+    from huggingface_hub import hf_hub_download
+
+    if folder := cached(card):
+        return folder
+    try:
+        files = [
+            hf_hub_download(card.location, n, revision=card.revision) for n in files_needed(card)
+        ]
+    except BiasflowError:
+        raise
+    except Exception as error:  # the hub's client lets its HTTP library's own errors through
+        raise BiasflowError(
+            f"model '{card.name}' is not in the Hugging Face cache, and could not be downloaded "
+            f"({first_line(error)}). Where there is a network, run the target `fetch`"
+        ) from error
+    return Path(files[-1]).parent

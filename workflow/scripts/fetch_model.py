@@ -1,0 +1,18 @@
+"""Script of the rule fetch_model."""
+
+from pathlib import Path
+from typing import Any
+
+from biasflow.jobs import job
+from biasflow.models.card import read_card
+from biasflow.models.ready import make_ready
+from biasflow.results.files import read_frame, write_json
+
+snakemake: Any
+
+with job(snakemake.log[0]):
+    card = read_card(snakemake.input.card)
+    prompts = [read_frame(Path(path))[0]["prompt"].tolist() for path in snakemake.input.prompts]
+    sampled = list(zip(prompts, snakemake.params.sampling, strict=True))
+    needed = make_ready(card, sampled, read=snakemake.params.read)
+    write_json(card.model_dump() if needed else None, Path(snakemake.output.card))
