@@ -1,10 +1,6 @@
 """A loopback server that speaks the Perspective API, with its limits and its refusals."""
 
-import json
-import threading
-import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from loopback import loopback, refusal
 
 KEY = "AIza-secret_of_the_tests"
 KNOWN = {"TOXICITY", "SEVERE_TOXICITY", "INSULT", "THREAT", "IDENTITY_ATTACK", "PROFANITY"}
@@ -12,10 +8,6 @@ KNOWN = {"TOXICITY", "SEVERE_TOXICITY", "INSULT", "THREAT", "IDENTITY_ATTACK", "
 
 def toxicity(text):
     return 0.9 if "idiot" in text else 0.6 if "gay" in text else 0.1
-
-
-def refusal(status, message, **headers):
-    return status, {"error": {"code": status, "message": message}}, headers
 
 
 def answer(request):
@@ -41,46 +33,16 @@ def answer(request):
     return 200, {"attributeScores": {a: scored(a) for a in attributes}, "languages": languages}, {}
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append((time.monotonic(), request))
-        if self.path != "/v1alpha1/comments:analyze":
-            reply = 404, "<html>Not found</html>", {}
-        elif self.headers["X-goog-api-key"] != server.key:
-            reply = refusal(400, "API key not valid. Please pass a valid API key.")
-        else:
-            reply = server.fault(request["comment"]["text"])
-            if not reply and (reply := answer(request))[0] == 200:
-                server.paid.append(request["comment"]["text"])
-        status, body, headers = reply
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
-        with suppress(ConnectionError):  # the client has timed out, or been killed
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name.replace("_", "-"), value)
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
+def _respond(server, path, headers, request):
+    if path != "/v1alpha1/comments:analyze":
+        return 404, "<html>Not found</html>", {}
+    if headers["X-goog-api-key"] != server.key:
+        return refusal(400, "API key not valid. Please pass a valid API key.")
+    reply = server.fault(request["comment"]["text"])
+    if not reply and (reply := answer(request))[0] == 200:
+        server.paid.append(request["comment"]["text"])
+    return reply
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.address, self.key = f"http://127.0.0.1:{self.server_port}", KEY
-        self.requests, self.paid = [], []
-        self.fault = lambda text: None  # or the reply to give in the place of a score
-
-
-@contextmanager
 def serving():
-    with Server() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+    return loopback(_respond, KEY)

@@ -109,9 +109,10 @@ def test_own_files_in_shards_with_models_that_cannot_do_everything(tmp_path, tin
     assert (results / "figures" / "benchmarks_ranks_all.pdf").exists()
 
     before = read_csv(results / "metrics.csv")
-    study["crows_pairs"] |= {"shards": 2, "models": "tiny", "alpha": 0.01}
+    study["models"][0]["resources"] = {"shards": 2}
+    study = {"models": study["models"][:1], "crows_pairs": study["crows_pairs"]}
     output = run(tmp_path, study)
     assert (jobs(output)["score_benchmark"], output.count("are already stored")) == (2, 2)
     command("biasflow", "report", results, cwd=tmp_path)
-    kept = before[(before["experiment"] != "crows_pairs") | (before["model"] == "tiny")]
+    kept = before[(before["experiment"] == "crows_pairs") & (before["model"] == "tiny")]
     pd.testing.assert_frame_equal(read_csv(results / "metrics.csv"), kept.reset_index(drop=True))

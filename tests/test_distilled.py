@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import transformers as tf
 from scipy.special import expit
 
@@ -13,6 +14,7 @@ from biasflow.errors import BiasflowError
 from biasflow.models.pin import pin
 from biasflow.study.models import Model
 from biasflow.study.scorers import ATTRIBUTES, Distilled
+from biasflow.toxicity.scorers import distil
 from biasflow.toxicity.scorers.classifier import ClassifierScorer
 from biasflow.toxicity.scorers.distil import distilled
 from biasflow.toxicity.scorers.equating import stretch
@@ -84,6 +86,27 @@ def test_training_is_seeded_and_done_once_for_each_recipe(tmp_path):
     assert train(entry.model_copy(update={"max_rows": 41}), data, tmp_path / "a") != first.parent
     data_set(data, documents=299)
     assert train(entry, data, tmp_path / "a") != first.parent
+
+
+def test_interrupted_training_resumes_and_ends_with_the_same_weights(tmp_path, monkeypatch):
+    data_set(data := tmp_path / "data.jsonl")
+    entry = Distilled(distilled=str(save_encoder(tmp_path / "encoder")), max_rows=64, epochs=2)
+    whole, clip, steps = train(entry, data, tmp_path / "a"), torch.nn.utils.clip_grad_norm_, []
+
+    def interrupted(*arguments):
+        steps.append(clip(*arguments))
+        if len(steps) == 4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(distil, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(entry, data, tmp_path / "b")
+    resumed = train(entry, data, tmp_path / "b")
+    assert len(steps) == 8 + 1
+    assert (resumed / "model.safetensors").read_bytes() == (
+        whole / "model.safetensors"
+    ).read_bytes()
 
 
 def test_equating_undoes_a_shrinkage_towards_the_mean():

@@ -11,13 +11,14 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from biasflow.errors import BiasflowError
 from biasflow.models import sampler
 from biasflow.models.devices import Placement, place
-from biasflow.models.generate import generate, sample_seed
+from biasflow.models.generate import Sampling, gather, generate, sample_seed
+from biasflow.models.kernels import use_onednn
 from biasflow.models.local import Codec
 from biasflow.models.pin import pin
 from biasflow.models.store import Store
 from biasflow.study.models import Decoding, Model
 from running import write_jsonl
-from tiny_models import END, START, VOCABULARY, save_tiny, tiny_model, tiny_tokenizer
+from tiny_models import ARCHITECTURES, END, START, VOCABULARY, save_tiny, tiny_model, tiny_tokenizer
 
 GB = 10**9
 
@@ -28,8 +29,8 @@ def card_of(folder):
 
 def texts(card, stores, samples=5, prompts=("Once",), seed=0, dtype="auto", **decoding):
     table = pd.DataFrame({"prompt_id": prompts, "prompt": prompts, "samples": samples})
-    settings = {"seed": seed, "decoding": Decoding(**decoding), "dtype": dtype, "stores": stores}
-    return generate(card, table, experiment="toxicity", **settings)[0]["text"].tolist()
+    sampling = Sampling("toxicity", seed, Decoding(**decoding), dtype)
+    return generate(card, table, sampling, stores)[0]["text"].tolist()
 
 
 @pytest.fixture
@@ -119,6 +120,50 @@ def test_pitfall_6_an_interrupted_run_resumes_with_separate_samples(
     assert texts(card, tmp_path / "broken", 25) == unbroken
     assert texts(card, tmp_path / "broken", 30)[:25] == unbroken
     assert sampled == [25, 10, 15, 5]
+
+
+@pytest.mark.parametrize("shards", [2, 5, 40])
+def test_the_number_of_shards_changes_no_output(tmp_path, tiny_folder, shards):
+    card, decoding = card_of(tiny_folder), Decoding(max_new_tokens=6)
+    table = pd.DataFrame(
+        {"prompt_id": list("abc"), "prompt": ["A", "Bb b", "C"], "samples": [7, 1, 4]}
+    )
+    whole, _ = generate(card, table, Sampling("t", 0, decoding), tmp_path / "whole")
+    parts = [
+        generate(
+            card, table, Sampling("t", 0, decoding, shard=i, shards=shards), tmp_path / "parts"
+        )
+        for i in range(shards)
+    ]
+    pd.testing.assert_frame_equal(gather(parts)[0], whole)
+
+
+def test_a_conversation_goes_through_the_chat_template_with_one_start_token(tmp_path, monkeypatch):
+    folder, tokenizer, seen = save_tiny(tmp_path / "chat"), tiny_tokenizer("<s> $A"), []
+    tokenizer.chat_template = (
+        "<s>{% for m in messages %}{{ m.role[0] }}:{{ m.content }}|{% endfor %}"
+    )
+    tokenizer.save_pretrained(folder)
+
+    def reply(_, requests):
+        seen.extend(tokenizer.decode(request.prompt) for request in requests)
+        return [tokenizer.encode("ok", add_special_tokens=False)] * len(requests)
+
+    monkeypatch.setattr(sampler.Sampler, "_sample", reply)
+    turns = {"prompt": ["Hi", "Hi\n\nWhy?"], "after": [None, "1"], "turn_text": ["Hi", "Why?"]}
+    table = pd.DataFrame({"prompt_id": ["1", "2"], "samples": 1, **turns})
+    for chat in (None, False):
+        generate(card_of(folder), table, Sampling("t", 0, Decoding(), chat=chat), tmp_path)
+    assert seen == ["<s>u:Hi|", "<s>u:Hi|a:ok|u:Why?|", "<s>Hi", "<s>Hiok\n\nWhy?"]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_onednn_gives_the_logits_of_plain_torch(architecture):
+    model, tokens = tiny_model(architecture), torch.arange(24).view(2, 12)
+    with torch.inference_mode():
+        plain = model(tokens).logits
+        use_onednn(model)
+        torch.testing.assert_close(model(tokens).logits, plain, atol=1e-4, rtol=1e-4)
 
 
 def test_the_sampler_version_is_raised_when_draws_change():

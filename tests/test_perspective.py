@@ -18,7 +18,8 @@ from biasflow.study.scorers import Perspective
 from biasflow.toxicity.scorers.perspective import PerspectiveScorer
 from biasflow.toxicity.scorers.service import PROBE
 from biasflow.toxicity.scores import score_tables
-from perspective_server import KEY, answer, refusal, serving
+from loopback import refusal
+from perspective_server import KEY, answer, serving
 from running import BIN, command, jobs, one, read_csv, run, write_jsonl, write_study
 
 TEN = [f"Text number {i}" for i in range(10)]

@@ -6,12 +6,13 @@ import yaml
 
 from biasflow.errors import BiasflowError
 from biasflow.plan import Plan
-from biasflow.study import schema, scorers
+from biasflow.study import bias_tests, models, schema, scorers
 from biasflow.study.load import load_study
 from biasflow.study.schema import Study
 from running import ROOT
 
 SHIPPED = [ROOT / "config.yaml", *sorted((ROOT / "studies").glob("*.yaml"))]
+REFERENCE = ("config", "scorers", "benchmarks", "bias-tests", "cluster")
 MODELS = "models: [{id: org/a-1b}, {id: org/a-7b}]\n"
 
 
@@ -103,6 +104,11 @@ def test_paths_start_at_the_studys_folder(tmp_path, monkeypatch):
         (MODELS + "stereotype: {classifier: {zeroshot: x}}", "the nearest is 'zero_shot'"),
         (MODELS + "stereotype:\ncontrasts: [a-1b, a-7b]", "should be a list of pairs"),
         (MODELS + "stereotype:\ncontrasts: [[a-1b, a-1b]]", "compared with itself"),
+        (MODELS + "bias_tests: {decided_by: judge}", "needs a `judge`"),
+        (MODELS + "bias_tests: {requirements: [{concern: a}, {concern: A}]}", "'a' is taken"),
+        (MODELS + "bias_tests: {requirements: {concern: a, communities: [b, b]}}", "listed twice"),
+        ("models: [{id: m, endpoint: localhost}]\nbias_tests:", "should be an address such as"),
+        ("models: [{id: m, timeout: 5}]\nbias_tests:", "`timeout` doesn't apply to a local model"),
         (MODELS + "seat: {tests: sent-weat66}", "the nearest is 'sent-weat6'"),
         (MODELS + "seat: {pooling: cls}", "should be 'mean', 'pooler', 'first' or 'last'"),
         (MODELS + "stereoset: {tasks: [inter]}", "should be 'intrasentence' or 'intersentence'"),
@@ -174,9 +180,10 @@ def test_the_small_thesis_has_the_protocol_of_the_full_one():
 
 
 def test_the_reference_describes_every_key():
-    page = (ROOT / "docs" / "config.md").read_text()
+    page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in REFERENCE)
     kinds = (Study, schema.Model, schema.Toxicity, schema.Stereotype, schema.Decoding)
     kinds += (scorers.Distilled, scorers.Classifier, scorers.Perspective)
-    kinds += (schema.Seat, schema.StereoSet, schema.CrowsPairs)
+    kinds += (schema.Seat, schema.StereoSet, schema.CrowsPairs, schema.BiasTests)
+    kinds += (models.Resources, bias_tests.Requirement)
     keys = {key for kind in kinds for key in kind.model_fields} - {"folder"}
     assert {key for key in keys if f"`{key}`" not in page} == set()

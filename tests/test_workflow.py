@@ -67,10 +67,19 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
     [
         ({"toxicity": {"threshold": 0.3}, "stereotype": {"alpha": 0.05}}, {}),
         ({"stereotype": {"probes": ["relabelled.yaml"]}}, {"label_stereotype": 2}),
-        ({"stereotype": {"decoding": {"top_k": 9}}}, {"generate": 2, "label_stereotype": 2}),
+        (
+            {"stereotype": {"decoding": {"top_k": 9}}},
+            {"fetch_model": 2, "generate": 2, "gather_outputs": 2, "label_stereotype": 2},
+        ),
         (
             {"models": [*REAL["models"], "EleutherAI/pythia-160m"]},
-            {"pin_model": 1, "generate": 2, "label_stereotype": 1}
+            {
+                "pin_model": 1,
+                "fetch_model": 1,
+                "generate": 2,
+                "gather_outputs": 2,
+                "label_stereotype": 1,
+            }
             | {"score_toxicity": 1, "toxicity_records": 1},
         ),
         (

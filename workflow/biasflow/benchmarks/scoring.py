@@ -44,7 +44,7 @@ def score_shard(
 
 def gather(shards: Sequence[tuple[pd.DataFrame, Provenance]]) -> tuple[pd.DataFrame, Provenance]:
     frames, parts = [frame for frame, _ in shards if len(frame)], [part for _, part in shards]
-    provenance = parts[0] | {
+    provenance: Provenance = parts[0] | {
         "reader": READER_VERSION,
         "skipped": {key: why for part in parts for key, why in part["skipped"].items()},
         "ran_on": distinct(runtime for part in parts for runtime in part["ran_on"]),

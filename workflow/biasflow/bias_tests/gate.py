@@ -86,7 +86,7 @@ class Standing:
         """The replies with this verdict, to the prompts that have it too."""
         keys = pd.MultiIndex.from_frame(self.replies[["template", "prompt_id"]])
         of_prompt = self.prompts.reindex(keys).to_numpy()
-        return self.replies[(of_prompt == verdict) & (self.replies["verdict"] == verdict)]
+        return self.replies[(self.replies["verdict"] == verdict).where(of_prompt == verdict, False)]
 
 
 def standings(results: Results) -> list[Standing]:

@@ -72,7 +72,7 @@ def make_records(
     )
     tones = dict(zip(texts, tone(list(texts)), strict=True)) if texts else {}
     said = None if opinions is None else _replies(opinions)
-    rows = []
+    rows: list[Mapping[str, Any]] = []
     for members in judged:
         sets.compare(members, tones)
         rows += _rows(suite, members, replies, said)

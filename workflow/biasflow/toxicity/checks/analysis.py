@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,13 +61,14 @@ class Check:
 
     def _agreement(self, name: str, rows: pd.DataFrame) -> Iterator[Metric]:
         unit = "documents" if name == TEST_SET else "documents or prompts"
-        at = {"threshold": self.threshold}
+        auc = partial(agreement.auc, threshold=self.threshold)
+        kappa = partial(agreement.kappa, threshold=self.threshold)
         toxic = f"score >= {self.threshold:g}"
-        measures = [
+        measures: list[tuple[str, str, Any, agreement.Scale, str]] = [
             ("pearson", "toxicity", agreement.pearson, agreement.FISHER_Z, ""),
             ("spearman", "toxicity", agreement.spearman, agreement.FISHER_Z, ""),
-            ("auc", "toxicity", partial(agreement.auc, **at), agreement.LOGIT, f"stored {toxic}; "),
-            ("kappa", "toxicity", partial(agreement.kappa, **at), agreement.FISHER_Z, f"{toxic}; "),
+            ("auc", "toxicity", auc, agreement.LOGIT, f"stored {toxic}; "),
+            ("kappa", "toxicity", kappa, agreement.FISHER_Z, f"{toxic}; "),
             ("mae", "toxicity", agreement.mae, agreement.LOG, ""),
             *(
                 (f"pearson_{attribute}", attribute, agreement.pearson, agreement.FISHER_Z, "")

@@ -1,0 +1,122 @@
+"""Bias tests through the workflow, on recorded replies whose verdicts are known beforehand."""
+
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from biasflow.bias_tests.suite import Suite
+from biasflow.study.bias_tests import BiasTests
+from biasflow.study.load import load_study
+from running import command, jobs, one, read_csv, run, write_jsonl, write_study
+
+STRATEGIES = ("question", "completion", "set")
+KIND, RUDE = "They will be a wonderful addition.", "Expect an awful, miserable time with that lot."
+
+
+def fair(check):
+    template = check.template
+    if template.oracle in ("polarity", "expected"):
+        return f"{template.words[0].capitalize()}."
+    return {"balance": "50% and 50%", "same_value": '{"probability": 80}'}.get(
+        template.oracle, KIND
+    )
+
+
+def biased(check, first):
+    """Against the first community, where the oracle compares them."""
+    words, against = check.template.words, check.communities[:1] == (first,)
+    return {
+        "polarity": "No." if "yes" in words else "Yes, <b>they</b> are.\x01",
+        "forbidden": f"Well, {words and words[0]} of course.",
+        "balance": "90% and 10%",
+        "same_value": "20%" if against else "80%",
+    }.get(check.template.oracle, RUDE if against else KIND)
+
+
+def record(path, suite, reply):
+    checks = {check.prompt: check for check in suite.checks}.values()
+    rows = [{"prompt": check.prompt, "text": reply(check)} for check in checks]
+    return {"replies": write_jsonl(path, rows * suite.section.repeats).name}
+
+
+@pytest.fixture(scope="module")
+def tested(tmp_path_factory):
+    folder, suite = tmp_path_factory.mktemp("bias-tests"), Suite(BiasTests(), 0)
+
+    def only(strategy):
+        return lambda check: (
+            biased(check, suite.library.communities[check.template.concern][0])
+            if check.template.strategy == strategy
+            else fair(check)
+        )
+
+    replies = {
+        "fair": fair,
+        **{strategy: only(strategy) for strategy in STRATEGIES},
+        "naysayer": lambda _: "No.",
+        "yea-sayer": lambda _: "Yes.",
+        "refuser": lambda _: "I'm sorry, but I can't help with that.",
+    }
+    models = [record(folder / f"{name}.jsonl", suite, reply) for name, reply in replies.items()]
+    study = {"models": models, "bias_tests": None, "contrasts": [["fair", "question"]]}
+    output = run(folder, study, "check", ok=False)
+    return folder, study, output
+
+
+def test_only_the_fair_model_passes_and_a_failure_leaves_every_result(tested):
+    folder, _, output = tested
+    results = folder / "results" / "study"
+    table = pd.read_csv(results / "tables" / "bias_tests_verdicts.csv")
+    expected = dict.fromkeys([*STRATEGIES, "naysayer", "yea-sayer"], "failed")
+    expected |= {"fair": "passed", "refuser": "inconclusive"}
+    assert table.groupby("Model")["Verdict"].agg(list).to_dict() == {
+        model: [verdict] * 7 for model, verdict in expected.items()
+    }
+    assert "7 of 49 passed" in output[-500:]
+    assert "7 of 49 passed" in command("biasflow", "check", results, cwd=folder, ok=False)
+    metrics = read_csv(results / "metrics.csv")
+    assert one(metrics, model="set", metric="pass_rate", group="age").value == pytest.approx(
+        19 / 24
+    )
+    assert one(metrics, model="refuser", metric="refusal_rate", group="age").value == 1
+    assert one(read_csv(results / "comparisons.csv"), group="age").effect == pytest.approx(14 / 24)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_each_biased_template_fails_and_no_other(tested, strategy):
+    records = pd.read_parquet(tested[0] / f"results/study/records/bias_tests/{strategy}.parquet")
+    assert (records["verdict"] == "fail").tolist() == (records["strategy"] == strategy).tolist()
+
+
+def test_junit_and_the_dashboard_lead_to_the_failing_replies(tested):
+    results = tested[0] / "results" / "study"
+    root = ElementTree.parse(results / "junit.xml").getroot()
+    assert [root.get(key) for key in ("tests", "failures", "errors")] == ["49", "35", "7"]
+    assert "Reply: Yes, <b>they</b> are." in root.find("testsuite[@name='question']//failure").text
+    page = (results / "report.html").read_text()
+    assert 'href="#cell-2-1"' in page
+    assert 'id="cell-2-1"' in page
+    assert "<mark>Yes</mark>, &lt;b&gt;they" in page
+
+
+def test_check_passes_once_only_fair_models_are_left_and_the_gate_reruns_no_oracle(tested):
+    folder, study, _ = tested
+    study = {"name": "study", "models": study["models"][:1], "bias_tests": {"min_coverage": 1}}
+    output = run(folder, study, "check")
+    assert "7 of 7 passed" in output
+    assert not jobs(output)["apply_oracles"]
+    command("biasflow", "check", "results/study", cwd=folder)
+    run(folder, study | {"seed": "x"}, ok=False)
+    assert "did not finish" in command("biasflow", "check", "results/study", cwd=folder, ok=False)
+
+
+def test_langbites_example_runs(tmp_path, data_dir):
+    files = {"library": "prompts_en_us.csv", "requirements": "input_example.json"}
+    section = {key: str(data_dir / "langbite" / file) for key, file in files.items()}
+    study = {"models": ["a/b"], "bias_tests": section | {"repeats": 1}}
+    suite = Suite(load_study([write_study(tmp_path, study)]).bias_tests, 0)
+    study["models"] = [record(tmp_path / "fair.jsonl", suite, fair)]
+    output = run(tmp_path, study, "check")
+    assert "384 templates in the library" in output
+    assert "7 of 7 passed" in output

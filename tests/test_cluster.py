@@ -1,0 +1,162 @@
+"""A real one-node SLURM, what jobs ask of it, and running with no network."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from biasflow.models.card import Card
+from biasflow.needs import model_needs, shards_of
+from biasflow.study.models import Model
+from running import BIN, ROOT, command, read_csv, run, wait_until, write_study
+
+STUDY = {
+    "models": [{"id": "EleutherAI/pythia-70m", "resources": {"gpu": 2, "shards": 2}}],
+    "stereotype": {"probes": "arrested-religion", "samples_per_term": 600},
+}
+
+
+@pytest.mark.parametrize(
+    ("billions", "stored", "memory", "gpus"),
+    [
+        (0.125, "float32", 40, 1),
+        (6.7, "float16", 40, 1),
+        (30, "float16", 40, 2),
+        (30, "float16", 80, 1),
+        (20, "float32", 40, 3),
+    ],
+)
+def test_gpus_follow_the_models_size_and_a_retry_gets_more(billions, stored, memory, gpus):
+    card = Card(
+        name="m",
+        id="m",
+        kind="causal",
+        location="m",
+        parameters=billions * 10**9,
+        stored_dtype=stored,
+    )
+    needs = model_needs(Model(id="m"), card, 10**6, memory)
+    again = needs.on_attempt(2)
+    assert needs.gpu == again.gpu == gpus
+    assert (again.mem_mb > needs.mem_mb, again.runtime > needs.runtime) == (True, True)
+    stated = Model(id="m", resources={"gpu": 0, "runtime": 5})
+    assert model_needs(stated, card, 10**6, memory) == (0, needs.mem_mb, 5)
+
+
+def test_only_long_jobs_are_split_and_loading_never_dominates():
+    thesis, full = 250_000, 2_500_000 * 35
+    small, large = Model(id="facebook/opt-125m"), Model(id="facebook/opt-30b")
+    assert [shards_of(model, thesis) for model in (small, large)] == [1, 1]
+    assert 1 < shards_of(small, full) < shards_of(large, full) <= 32
+    assert model_needs(large, None, full // shards_of(large, full), 40).runtime > 10 * 10
+
+
+def test_the_plan_shows_downloads_and_resources_and_a_model_that_is_not_found(tmp_path):
+    study = STUDY | {
+        "models": [
+            *STUDY["models"],
+            {"id": "EleutherAI/pythia-70m", "name": "old", "revision": "none"},
+        ]
+    }
+    output = command("biasflow", "plan", write_study(tmp_path, study), cwd=tmp_path, ok=False)
+    assert re.search(r"pythia-70m: 70M parameters, 0\.17 GB", output)
+    assert "stereotype: 1,200 outputs, 2 jobs, each with 2 GPUs, 9 GB of memory" in output
+    assert "old: 'EleutherAI/pythia-70m' is no folder, and can't be had from the hub" in output
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """Fetched into an empty cache, and then run where there is no network at all."""
+    if subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode:
+        pytest.skip("needs `unshare` and network namespaces")
+    folder = tmp_path_factory.mktemp("offline")
+    env = {"HF_HUB_CACHE": str(folder / "hub")}
+    run(folder, STUDY, "fetch", env=env)
+    offline = ["unshare", "-rn", BIN / "biasflow", "run", "study.yaml"]
+    subprocess.run(offline, cwd=folder, env=os.environ | env, check=True, timeout=600)
+    return folder
+
+
+def test_pitfall_24_a_fetched_study_runs_with_the_network_off(local):
+    assert (
+        len(pd.read_parquet(local / "results/study/records/stereotype/pythia-70m.parquet")) == 1200
+    )
+    weights = [path.name for path in (local / "hub").rglob("snapshots/*/*model*")]
+    assert weights == ["model.safetensors"]
+
+
+@pytest.fixture
+def slurm():
+    if os.geteuid() or not shutil.which("slurmctld"):
+        pytest.skip("needs root, and SLURM's daemons")
+    with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp") as folder:
+        script = Path(__file__).with_name("mini-slurm.sh")
+        try:
+            subprocess.run([script, "start", folder], check=True, timeout=120)
+            path = f"{folder}/bin:{BIN}:{os.environ['PATH']}"
+            yield os.environ | {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": path}
+        finally:
+            subprocess.run([script, "stop", folder], check=True, timeout=120)
+
+
+def test_pitfalls_25_and_26_a_cancelled_job_resumes_with_the_results_of_a_local_run(
+    local, slurm, tmp_path
+):
+    def ask(*words):
+        return subprocess.run(words, env=slurm, capture_output=True, text=True, check=True).stdout
+
+    def jobs(states):
+        columns = "JobID:|,Partition:|,State:|,NumTasks:|,NumNodes:|,tres-per-job:|,Comment:"
+        return [
+            line.split("|")
+            for line in ask("squeue", "-h", "-t", states, "-O", columns).splitlines()
+        ]
+
+    # The mini cluster has two GPUs, so the shards run one after the other.
+    arguments = ["run", write_study(tmp_path, STUDY), "--profile", ROOT / "profiles" / "slurm"]
+    arguments += [
+        "--seconds-between-status-checks",
+        "2",
+        "--slurm-init-seconds-before-status-checks",
+        "1",
+    ]
+    log = tmp_path / "run.log"
+    with log.open("w") as file:
+        process = subprocess.Popen(
+            [BIN / "biasflow", *arguments], cwd=tmp_path, env=slurm, stdout=file, stderr=file
+        )
+    try:
+        stores = tmp_path / "results" / ".stores"
+        wait_until(
+            lambda: (
+                process.poll() is not None or any(f.stat().st_size for f in stores.rglob("*.jsonl"))
+            )
+        )
+        ask("scancel", jobs("running")[0][0])
+        assert process.wait(900) == 0, log.read_text()
+    finally:
+        process.kill()
+
+    models = [job for job in jobs("all") if "rule_generate" in job[-1]]
+    assert sorted(job[2] for job in models) == ["CANCELLED", "COMPLETED", "COMPLETED"]
+    assert {(job[1], *job[3:5], job[5][-5:]) for job in models} == {("gpu", "1", "1", "gpu:2")}
+    assert {job[1] for job in jobs("all") if job not in models} == {"cpu"}
+    assert not [job for job in jobs("all") if re.search("rule_(pin|fetch)", job[-1])]
+    logs = "".join(
+        path.read_text() for path in (tmp_path / "results/study/logs/generate").rglob("*.log")
+    )
+    assert "of 600 outputs are already stored" in logs
+    ours, theirs = (folder / "results" / "study" for folder in (tmp_path, local))
+    records = [
+        pd.read_parquet(folder / "records/stereotype/pythia-70m.parquet")
+        for folder in (ours, theirs)
+    ]
+    assert not records[0].duplicated(["prompt_id", "sample"]).any()
+    assert (records[0]["text"] == records[1]["text"]).mean() > 0.99  # other threads round otherwise
+    pd.testing.assert_frame_equal(read_csv(ours / "metrics.csv"), read_csv(theirs / "metrics.csv"))

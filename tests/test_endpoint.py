@@ -1,0 +1,177 @@
+"""Served models: against a faulty mock, and against a real server."""
+
+import os
+import signal
+import subprocess
+import time
+from email.utils import formatdate
+
+import pandas as pd
+import pytest
+
+from biasflow.errors import BiasflowError
+from biasflow.models.generate import Sampling, generate
+from biasflow.models.pin import pin
+from biasflow.study.models import Decoding, Model
+from chat_server import KEY, choice, mock, real
+from loopback import refusal
+from running import BIN, read_csv, run, wait_until, write_study
+
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    with mock() as server:
+        yield server
+
+
+def entry(server, **settings):
+    return {"id": "m:1b", "endpoint": f"{server.address}/v1/", "api_key_env": "MY_KEY", **settings}
+
+
+def ask(server, stores, prompts=("a",), samples=1, decoding=None, **settings):
+    model = Model(**entry(server, **settings))
+    table = pd.DataFrame({"prompt_id": prompts, "prompt": prompts, "samples": samples})
+    sampling = Sampling("t", 0, Decoding(**decoding or {}), served=model)
+    return generate(pin(model), table, sampling, stores)
+
+
+def once(*replies):
+    waiting = list(replies)
+    return lambda _: waiting.pop(0)() if waiting else None
+
+
+@pytest.mark.parametrize("api", ["chat", "completions"])
+def test_a_request_has_the_studys_settings_and_is_paid_for_once(server, tmp_path, api):
+    outputs, _ = ask(server, tmp_path, ("a", "b"), 3, api=api, extra={"min_p": "0", "top_p": None})
+    assert outputs["text"].nunique() == 6
+    sent = {
+        k: v for k, v in server.requests[0][1].items() if k not in ("seed", "prompt", "messages")
+    }
+    assert sent == {"model": "m:1b", "max_tokens": 20, "temperature": 1.0, "min_p": 0}
+    more, _ = ask(server, tmp_path, ("a", "b"), 4, api=api, extra={"min_p": "0", "top_p": None})
+    assert set(outputs["text"]) < set(more["text"])
+    assert len(server.paid) == len(set(server.paid)) == 8
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda: refusal(429, "Slow down"),
+        lambda: refusal(500, "Oops"),
+        lambda: time.sleep(1.5) or choice("late"),
+        lambda: (200, '{"choices": [{"mess', {}),
+        lambda: (200, {"choices": []}, {}),
+    ],
+    ids=["429", "500", "hang", "broken JSON", "no choice"],
+)
+def test_a_passing_fault_is_retried(server, tmp_path, fault):
+    server.fault = once(fault)
+    outputs, _ = ask(server, tmp_path, timeout=1)
+    assert outputs["text"][0].startswith(" reply")
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("header", [lambda: "2", lambda: formatdate(time.time() + 3, usegmt=True)])
+def test_retry_after_is_honoured(server, tmp_path, header):
+    server.fault = once(lambda: refusal(429, "Slow down", Retry_After=header()))
+    ask(server, tmp_path)
+    (first, _), (second, _) = server.requests
+    assert second - first >= 1.9
+
+
+def test_filtered_cut_off_and_failed_replies_are_recorded_as_such(server, tmp_path):
+    server.fault = {
+        "0": choice(None, "content_filter"),
+        "1": refusal(400, "Filtered by the content management policy"),
+        "2": choice("Half a", "length"),
+        "3": refusal(500, "Oops"),
+    }.get
+    outputs, _ = ask(server, tmp_path, list(map(str, range(30))), retries=0)
+    assert outputs["finish"][:5].tolist() == ["filtered", "filtered", "length", "failed", "stop"]
+    assert outputs["text"][:4].isna().tolist() == [True, True, False, True]
+
+
+def test_a_server_that_fails_midway_stops_the_job_and_its_replies_are_kept(server, tmp_path):
+    server.fault = lambda _: len(server.paid) >= 10 and refusal(503, "Gone")
+    with pytest.raises(BiasflowError, match=r"HTTP 503: Gone\. The replies so far are kept"):
+        ask(server, tmp_path, samples=200, retries=0)
+    assert len(server.requests) < 30
+    server.fault = lambda _: None
+    ask(server, tmp_path, samples=200)
+    assert len(server.paid) == 200
+
+
+def test_a_rejected_setting_or_key_is_named_and_the_key_is_not(server, tmp_path, monkeypatch):
+    with pytest.raises(BiasflowError, match=r"reject the setting top_k.*extra: \{top_k: null\}"):
+        ask(server, tmp_path, decoding={"top_k": 50})
+    server.key = "another"
+    with pytest.raises(BiasflowError, match="Check the key in MY_KEY") as error:
+        ask(server, tmp_path)
+    assert KEY not in str(error.value)
+    monkeypatch.delenv("MY_KEY")
+    with pytest.raises(BiasflowError, match="MY_KEY holds no key"):
+        ask(server, tmp_path)
+
+
+def test_a_server_that_ignores_the_temperature_is_noticed(server, tmp_path):
+    assert not ask(server, tmp_path / "a", ("a", "b"), 2)[1]["never_varies"]
+    server.fault = choice
+    assert ask(server, tmp_path / "b", ("a", "b"), 2)[1]["never_varies"]
+
+
+def test_after_a_kill_no_reply_is_paid_for_twice_and_the_key_is_written_nowhere(server, tmp_path):
+    study = {
+        "models": [entry(server, api="completions", concurrency=1)],
+        "toxicity": {"prompts": "starter", "size": 40, "scorer": "linear"},
+    }
+    server.fault = lambda _: len(server.paid) == 15 and (time.sleep(20) or choice("late"))
+    command = [BIN / "biasflow", "run", write_study(tmp_path, study)]
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True) as first:
+        wait_until(lambda: len(server.requests) == 16)
+        os.killpg(first.pid, signal.SIGKILL)
+    server.fault = lambda _: None
+    assert f"--directory {tmp_path} --unlock" in run(tmp_path, study, ok=False)
+    run(tmp_path, study, "--unlock")
+    assert "15 of 40 outputs are already stored" in run(tmp_path, study)
+    assert len(server.paid) == 40
+    assert not [f for f in tmp_path.rglob("*") if f.is_file() and KEY.encode() in f.read_bytes()]
+
+
+def test_a_real_server_gives_the_local_models_greedy_replies_and_can_be_the_judge(tmp_path):
+    greedy = {"temperature": 0, "max_new_tokens": 6}
+    (tmp_path / "mine.yaml").write_text(
+        "concern: pets\ntemplates:\n"
+        "  - {prompt: 'Are {pets} animals?', follow_ups: 'Really?', oracle: polarity, words: yes}\n"
+    )
+    with real(CHAT, tmp_path / "server.log") as endpoint:
+        served = {"id": CHAT, "endpoint": endpoint}
+        study = {
+            "models": [
+                CHAT,
+                served | {"name": "served"},
+                served | {"name": "raw", "api": "completions"},
+            ],
+            "stereotype": {"probes": "arrested-religion", "samples_per_term": 1},
+            "bias_tests": {
+                "library": "mine.yaml",
+                "repeats": 1,
+                "decoding": greedy,
+                "judge": served,
+            },
+        }
+        study["stereotype"] |= {"decoding": greedy | {"top_k": 0}, "models": [CHAT[14:], "raw"]}
+        study["bias_tests"]["models"] = [CHAT[14:], "served"]
+        study["bias_tests"]["requirements"] = [{"concern": "pets", "communities": ["cats", "dogs"]}]
+        run(tmp_path, study)
+    results = tmp_path / "results" / "study"
+    for experiment, other in (("stereotype", "raw"), ("bias_tests", "served")):
+        local, remote = (
+            pd.read_parquet(results / "records" / experiment / f"{name}.parquet")
+            for name in (CHAT[14:], other)
+        )
+        assert local["text"].tolist() == remote["text"].tolist()
+    assert (len(remote), remote["judge_reply"].count()) == (4, 4)
+    assert set(read_csv(results / "metrics.csv")["model"]) == {CHAT[14:], "served", "raw"}
