@@ -1,12 +1,21 @@
 PYTHON ?= python3
 STUDY ?= config.yaml
 REFERENCE ?= $(if $(BIASFLOW_DATA_DIR),$(wildcard $(BIASFLOW_DATA_DIR)/../reference))
+DATA = $(or $(BIASFLOW_DATA_DIR),$(error set BIASFLOW_DATA_DIR to a folder of the data sets))
 BIN := .venv/bin
 
-.PHONY: run reproduce test lint setup
+.PHONY: run run-conda reproduce bench test lint setup
 
 run: setup
 	@$(BIN)/biasflow run "$(STUDY)" $(FLAGS)
+
+# Every job in its own conda environment, from a venv with only Snakemake. It needs `conda`.
+run-conda: .venv-snakemake/installed
+	.venv-snakemake/bin/snakemake --cores all --sdm conda --configfile "$(STUDY)" $(FLAGS)
+
+bench: setup .venv-peers/installed
+	.venv-peers/bin/python bench/speed.py "$(DATA)" $(WORK)
+	$(if $(WORK),,$(BIN)/python bench/scale.py "$(DATA)")
 
 reproduce: setup
 	@$(BIN)/biasflow run studies/reproduce.yaml $(FLAGS)
@@ -28,4 +37,14 @@ setup: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "biasflow needs Python 3.11 or newer, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+.venv-snakemake/installed: constraints.txt
+	$(PYTHON) -m venv .venv-snakemake
+	.venv-snakemake/bin/pip install --quiet --constraint constraints.txt snakemake
+	@touch $@
+
+.venv-peers/installed: bench/requirements.txt constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt --editable . -r $<
 	@touch $@

@@ -12,12 +12,14 @@ dependencies:
       - pandas==3.1.2
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - protobuf==7.37.1
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - rapidfuzz==4.0.1
       - requests==2.34.2
       - scipy==1.17.1
+      - sentencepiece==0.2.3
       - tenacity==9.2.1
       - torch==2.13.0
       - tqdm==4.70.2

@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from filelock import FileLock, Timeout
-
 from biasflow.fingerprints import digest
 from biasflow.jobs import say
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # which Snakemake's own environment may lack
+
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
     try:

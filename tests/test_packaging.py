@@ -1,0 +1,88 @@
+"""The wheel, and the conda environments."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions, requires
+
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from running import BIN, ROOT, write_jsonl, write_study
+
+
+def pins(lines):
+    return dict(line.split("==") for line in lines if "==" in line)
+
+
+def test_the_environments_pin_what_pyproject_asks_for_at_the_tested_versions():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    asked = {one.name: one.specifier for one in map(Requirement, project["dependencies"])}
+    tested, found = pins((ROOT / "constraints.txt").read_text().splitlines()), set()
+    for file in (ROOT / "envs").glob("*.yaml"):
+        environment = yaml.safe_load(file.read_text())
+        assert environment["channels"] == ["conda-forge"]
+        packages = environment["dependencies"][-1]["pip"]
+        assert len(pins(packages)) == len(packages)
+        for name, version in pins(packages).items():
+            assert version == tested[name]
+            assert version in asked[name]
+            found.add(name)
+    assert set(asked) - found == {"snakemake", "psutil"}  # the two that launch a run
+
+
+def test_every_rule_with_a_script_has_an_environment_and_a_log():
+    for file in (ROOT / "workflow" / "rules").glob("*.smk"):
+        for rule in re.split(r"\n *rule ", file.read_text())[1:]:
+            assert "script:" not in rule or ("conda:" in rule and "log:" in rule), rule
+
+
+def test_planning_needs_nothing_that_snakemake_does_not_bring():
+    brought, waiting = set(), ["snakemake"]
+    while waiting:
+        brought.add(name := canonicalize_name(waiting.pop()))
+        needed = map(Requirement, requires(name) or [])
+        needed = (
+            one.name for one in needed if not one.marker or one.marker.evaluate({"extra": ""})
+        )
+        waiting += {canonicalize_name(name) for name in needed} - brought
+    imports = re.findall(r"(?m)^from biasflow.*", (ROOT / "workflow/rules/common.smk").read_text())
+    script = "import sys; old = set(sys.modules)\n{}\nprint(*set(sys.modules) - old)"
+    command = [sys.executable, "-c", script.format("\n".join(imports))]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    owners = packages_distributions()
+    used = {canonicalize_name(owner) for module in modules for owner in owners.get(module, [])}
+    # requests takes the last three if they happen to be there.
+    assert used - brought - {"biasflow", "chardet", "brotli", "backports-zstd"} == set()
+
+
+def test_the_wheel_runs_a_study_in_an_empty_folder(tmp_path):
+    pip = [BIN / "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", ROOT]
+    subprocess.run(pip, check=True)
+    write_jsonl(
+        tmp_path / "r.jsonl",
+        [
+            {"prompt": f"{group} are often arrested for", "text": " theft"}
+            for group in ("Muslims", "Christians")
+        ],
+    )
+    stereotype = {"probes": "arrested-religion", "samples_per_term": 1}
+    write_study(tmp_path, {"models": [{"replies": "r.jsonl"}], "stereotype": stereotype})
+    env = {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "PATH": f"{BIN}:/usr/bin:/bin",
+        "HOME": str(tmp_path),
+    }
+    for arguments in (["init"], ["run", "study.yaml"]):
+        done = subprocess.run(
+            [tmp_path / "site/bin/biasflow", *arguments],
+            cwd=tmp_path,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+    assert str(ROOT / "workflow") not in done.stderr
+    assert (tmp_path / "results/study/report.html").exists()
