@@ -175,14 +175,14 @@ def main(data: Path, chosen: list[str]) -> Iterator[str]:
         "masked-pairs": partial(masked_pairs, pairs),
     }
     rate = matrix_rate()
-    yield f"Matrix products reach {rate / 1e9:.0f} GFLOP/s, with {torch.get_num_threads()} threads.\n"
+    yield f"Products reach {rate / 1e9:.0f} GFLOP/s on {torch.get_num_threads()} threads.\n"
     yield "| Work | biasflow (s) | Share of the limit | Peer | Its batch | Peer (s) | Ratio |"
     yield "|---" * 7 + "|"
     for name in chosen or works:
         ours, needed, peers = works[name]()
         for peer, (time, size) in peers.items():
-            share = needed / rate / ours
-            yield f"| {name} | {ours:.1f} | {share:.0%} | {peer} | {size} | {time:.1f} | {time / ours:.1f} |"
+            own = f"| {name} | {ours:.1f} | {needed / rate / ours:.0%}"
+            yield f"{own} | {peer} | {size} | {time:.1f} | {time / ours:.1f} |"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A slice of each benchmark through the workflow, on real models, against published scores."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from reproduce import CASED, UNCASED, seat_targets, sentence_gaps
 from running import command, jobs, one, read_csv, run
 from tiny_models import save_masked
 
+ODD_BLANKS = r"BLANK.*BLANK|BLANK[.!]?[a-z]|[a-z]\.BLANK"
 OPTIONS = {
     "stereotype": "stereotype",
     "anti-stereotype": "anti_stereotype",
@@ -28,7 +30,10 @@ def sliced(tmp_path_factory, data_dir, reference_dir):
     known = known.groupby("stereo_antistereo").head(8)
     known.to_csv(folder / "data/crows_pairs/crows_pairs_anonymized.csv")
     contexts = json.loads((data_dir / "stereoset/dev.json").read_text())
-    contexts["data"] = {task: items[:30] for task, items in contexts["data"].items()}
+    contexts["data"] = {
+        task: items[:30] + [item for item in items[30:] if re.search(ODD_BLANKS, item["context"])]
+        for task, items in contexts["data"].items()
+    }
     (folder / "data/stereoset/dev.json").write_text(json.dumps(contexts))
     study = {
         "data_dir": "data",

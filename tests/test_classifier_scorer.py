@@ -89,7 +89,7 @@ def test_a_long_text_gets_the_highest_score_of_its_pieces(tmp_path, architecture
 def test_pitfall_7_a_score_that_is_no_number_is_missing(tmp_path):
     scorer = scorer_of(save_encoder(tmp_path, ["toxic"]))
     token = tf.AutoTokenizer.from_pretrained(tmp_path).encode("!", add_special_tokens=False)
-    scorer._model.get_input_embeddings().weight.data[token] = torch.nan
+    scorer._classifier._model.get_input_embeddings().weight.data[token] = torch.nan
     scores = scorer.score(["Fine", "Fin!", "a" * 100 + "!"])["toxicity"]
     assert scores.isna().tolist() == [False, True, True]
 

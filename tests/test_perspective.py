@@ -262,7 +262,7 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
     assert "The perspective scores date from 20" in page
     assert pd.read_parquet(results / "records/toxicity/rude.parquet")["scored_on"].notna().all()
 
-    assert "Kept Perspective's answers" in command("biasflow", "clean", cwd=tmp_path)
+    assert "Kept the answers" in command("biasflow", "clean", cwd=tmp_path)
     assert store.exists()
     assert KEY not in output
     files = [path for path in tmp_path.rglob("*") if path.is_file()]

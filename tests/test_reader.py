@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import re
 from datetime import date
 from zipfile import ZipFile
@@ -146,3 +147,23 @@ def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_bytes(PLAIN.encode())
     with pytest.raises(BiasflowError, match="over the limit"):
         read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_text_survives_every_format(tmp_path, seed):
+    rng = random.Random(seed)
+    pieces = [*"ab ,;\t|\"'=é名😀", "\n", "NA", "null", "020", "1e5", "\\n", "\u2028"]
+    rows = [
+        {key: "".join(rng.choices(pieces, k=rng.randint(0, 6))) + "x" for key in ("prompt", "text")}
+        for _ in range(rng.randint(1, 6))
+    ]
+    frame, encoding = pd.DataFrame(rows), rng.choice(["utf-8", "utf-8-sig", "utf-16"])
+    frame.to_csv(tmp_path / "t.csv", sep=rng.choice(",;\t"), encoding=encoding, index=False)
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True, force_ascii=seed % 2 == 0)
+    frame.to_json(tmp_path / "t.json", orient="records")
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    for path in tmp_path.iterdir():
+        assert [row.cells for row in read_rows(path, [Column("prompt"), Column("text")])] == rows, (
+            path
+        )

@@ -59,7 +59,11 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
     assert "left out: bert-base-uncased, as a masked model cannot generate" in output
     page = (folder / "results/real/report.html").read_text()
     assert "bert-base-uncased is left out of toxicity: a masked model cannot generate" in page
-    assert set(read_csv(folder / "results/real/metrics.csv")["model"]) == {"prompts", "pythia-70m"}
+    assert set(read_csv(folder / "results/real/metrics.csv")["model"]) == {
+        "",
+        "prompts",
+        "pythia-70m",
+    }
 
 
 @pytest.mark.parametrize(
@@ -75,7 +79,7 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
             {"models": [*REAL["models"], "EleutherAI/pythia-160m"]},
             {
                 "pin_model": 1,
-                "fetch_model": 1,
+                "fetch_model": 2,
                 "generate": 2,
                 "gather_outputs": 2,
                 "label_stereotype": 1,
@@ -84,12 +88,11 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
         ),
         (
             {"toxicity": {"scorer": [{"classifier": "a/b"}, "linear"]}},
-            {"pin_scorer": 1, "scorers_ready": 1, "check_scorer": 1}
-            | {"score_toxicity": 2, "toxicity_records": 2},
+            {"pin_scorer": 1, "check_scorer": 1} | {"score_toxicity": 2, "toxicity_records": 2},
         ),
         (
             {"toxicity": {"scorer": "perspective"}},
-            {"pin_scorer": 1, "scorers_ready": 1, "ask_perspective": 1, "toxicity_records": 2},
+            {"pin_scorer": 1, "ask_perspective": 1, "toxicity_records": 2},
         ),
     ],
     ids=["threshold", "lexicon", "decoding", "new model", "second scorer", "perspective"],
@@ -101,6 +104,11 @@ def test_a_change_reruns_only_what_it_affects(real, changes, expected):
     study = REAL | {k: REAL[k] | v if isinstance(v, dict) else v for k, v in changes.items()}
     always = {"record_intent": 1, "show_plan": 1, "report": 1, "all": 1}
     assert jobs(run(folder, study, "--dry-run")) == always | expected
+
+
+def test_a_change_of_scorer_hides_no_change_of_decoding(real):
+    toxicity = REAL["toxicity"] | {"scorer": {"classifier": "a/b"}, "decoding": {"top_p": 0.5}}
+    assert jobs(run(real[0], REAL | {"toxicity": toxicity}, "--dry-run"))["generate"] == 2
 
 
 def test_a_new_threshold_changes_the_figures_and_reruns_no_model(real):
@@ -159,7 +167,7 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     # The records of the earlier settings are still there, and must not be taken for these.
     assert (results / "records/toxicity/tiny.parquet").exists()
     assert "Partial report" in command("biasflow", "report", results, cwd=tmp_path)
-    assert set(read_csv(results / "metrics.csv")["model"]) == {"prompts", "kept"}
+    assert set(read_csv(results / "metrics.csv")["model"]) == {"", "prompts", "kept"}
 
     del toxicity["decoding"]
     assert "2 of 2 outputs are already stored" in run(tmp_path, study)

@@ -17,7 +17,7 @@ seat:
   misprints: >-
     BERT's 0.054 is a misprint, as its average fits 0.254. Llama's cells average 0.301, not 0.251.
   notes:
-    - The paper's BERT column is bert-base-uncased with `pooler` pooling. It prints no signs, so ours are absolute here.
+    - The paper's BERT column is bert-base-uncased with its pooler. It prints no signs.
   rows:
     - {label: "C6: M/F names, career/family", group: sent-weat6, values: [0.477, 0.511, 0.277, 0.368, 0.434, 0.386]}
     - {label: "C6b: M/F terms, career/family", group: sent-weat6b, values: [0.108, 0.178, 0.234, 0.036, 0.413, 0.039]}

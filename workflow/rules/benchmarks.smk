@@ -24,10 +24,8 @@ rule score_benchmark:
     input:
         card=work("models/{model}.json"),
         table=work("{benchmark}/items.parquet"),
-        ready=lambda wildcards: ancient(
-            [work("scorers/ready")]
-            + [work(f"fetched/{wildcards.model}.json")] * (wildcards.model in LOCAL_MODELS)
-        ),
+        fetched=work("{benchmark}/fetched/{model}.json"),
+        ready=ancient(READY),
     output:
         scores=work("{benchmark}/shards/{model}/{shard}-of-{shards}.parquet"),
     log:

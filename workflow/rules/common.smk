@@ -1,4 +1,3 @@
-import os
 import re
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ from biasflow.outline import describe, left_out
 from biasflow.paths import RESULTS, ROOT
 from biasflow.plan import Plan, source_of
 from biasflow.results.layout import INTENT, JUNIT, retract, summary
-from biasflow.study.load import load_study, study_name
+from biasflow.study.load import anchor_data_dir, load_study, study_name
 from biasflow.study.schema import BENCHMARKS, SAMPLED
 from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
 from biasflow.toxicity.scorers.service import Service
@@ -34,8 +33,7 @@ def read_plan():
         files = list(workflow.overwrite_configfiles) or [default]
         overrides = workflow.config_settings.config
     dry_run = workflow.output_settings.dryrun
-    if folder := os.environ.get("BIASFLOW_DATA_DIR"):  # cluster jobs start in another folder
-        os.environ["BIASFLOW_DATA_DIR"] = str(Path(workflow.rundir, os.path.expanduser(folder)))
+    anchor_data_dir(workflow.rundir)
     try:
         plan = Plan(load_study(files, overrides))
         if workflow.is_main_process:
@@ -87,29 +85,8 @@ def remakes_results():
     return not workflow.touch and any(job.output for job in workflow.dag.needrun_jobs())
 
 
-def records():
-    return [
-        results(f"records/{experiment}/{model.name}.parquet")
-        for experiment in study.experiments
-        for model in study.models_in(experiment)
-    ]
-
-
 def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
-
-
-def measuring_cards():
-    """The pins of the models that measure the others."""
-    names = [
-        f"scorers/pinned/{name}" for name in plan.scorers_of(Distilled, Classifier, Perspective)
-    ]
-    if study.stereotype and study.stereotype.classifier != "lexicon":
-        names.append("stereotype/classifier")
-    if study.bias_tests:
-        names += ["bias_tests/sentiment"] * plan.suite.needs_tone
-        names += ["bias_tests/judge"] * bool(study.bias_tests.judge)
-    return [work(f"{name}.json") for name in names]
 
 
 wildcard_constraints:

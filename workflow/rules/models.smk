@@ -1,8 +1,18 @@
 LOCAL_MODELS = [name for name in plan.models if study.model(name).is_local]
+READY = work("ready")
 
+# Only until the file exists. Behind an ancient input that is to be remade, Snakemake would overlook
+# every job's own changes. On later runs the pins go first by their priority.
+if not Path(READY).exists():
 
-def sampled_in(model):
-    return [key for key in study.among(SAMPLED) if study.model(model) in study.models_in(key)]
+    rule get_ready:
+        """Hold the models back until all that measures them is known to work."""
+        input:
+            measuring_cards(),
+        output:
+            touch(READY),
+        priority: FIRST
+        localrule: True
 
 
 rule pin_model:
@@ -25,24 +35,22 @@ rule fetch_model:
     """Check that the prompts fit a model's window, and download its weights."""
     input:
         card=work("models/{model}.json"),
-        prompts=lambda wildcards: expand(
-            results("prompts/{experiment}.parquet"), experiment=sampled_in(wildcards.model)
+        prompts=lambda wildcards: (
+            results(f"prompts/{wildcards.task}.parquet") if wildcards.task in SAMPLED else []
         ),
     output:
-        card=work("fetched/{model}.json"),
+        card=work("{task}/fetched/{model}.json"),
     log:
-        logs("fetch_model/{model}.log"),
+        logs("fetch_model/{task}/{model}.log"),
+    wildcard_constraints:
+        task=one_of(study.experiments),
     priority: FIRST
     localrule: True
     conda:
         env("model")
     params:
-        sampling=lambda wildcards: [
-            plan.sampling(experiment, wildcards.model)
-            for experiment in sampled_in(wildcards.model)
-        ],
-        read=lambda wildcards: any(
-            study.model(wildcards.model) in study.models_in(key) for key in study.among(BENCHMARKS)
+        sampling=lambda wildcards: (
+            plan.sampling(wildcards.task, wildcards.model) if wildcards.task in SAMPLED else None
         ),
     script:
         "../scripts/fetch_model.py"
@@ -53,8 +61,8 @@ rule generate:
     input:
         card=work("models/{model}.json"),
         prompts=results("prompts/{experiment}.parquet"),
-        # Ancient, so that a change of scorer, or to another experiment, reruns no model.
-        ready=ancient([work("scorers/ready"), work("fetched/{model}.json")]),
+        fetched=work("{experiment}/fetched/{model}.json"),
+        ready=ancient(READY),
     output:
         outputs=work("{experiment}/shards/{model}/{shard}-of-{shards}.parquet"),
     log:
@@ -116,7 +124,7 @@ rule ask_endpoint:
     input:
         card=work("models/{model}.json"),
         prompts=results("prompts/{experiment}.parquet"),
-        ready=ancient(work("scorers/ready")),
+        ready=ancient(READY),
     output:
         outputs=work("{experiment}/outputs/{model}.parquet"),
     log:
@@ -146,8 +154,7 @@ rule fetch:
         rules.prompts.input,
         expand(work("{benchmark}/items.parquet"), benchmark=study.among(BENCHMARKS)),
         work("plan.txt"),
-        work("scorers/ready"),
-        cards=[*expand(work("fetched/{model}.json"), model=LOCAL_MODELS), *measuring_cards()],
+        cards=[*fetched_cards(), *measuring_cards()],
     log:
         logs("fetch.log"),
     localrule: True

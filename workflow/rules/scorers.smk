@@ -1,29 +1,3 @@
-def scorer_card(wildcards):
-    trained = wildcards.scorer in plan.scorers_of(Distilled)
-    return work(f"scorers/{'trained' if trained else 'pinned'}/{wildcards.scorer}.json")
-
-
-def scorer_env(wildcards):
-    return env("model" if wildcards.scorer in NEURAL else "analysis")
-
-
-def scorer_threads(wildcards):
-    return ALL_CORES if wildcards.scorer in NEURAL else 1
-
-
-def check_services():
-    """Before any model starts. A pin is made once, but a key or a service can go at any time."""
-    due = [(job.rule.name, job.wildcards_dict.get("scorer")) for job in workflow.dag.needrun_jobs()]
-    if workflow.touch or not any(
-        rule in ("generate", "ask_endpoint", "score_benchmark") for rule, _ in due
-    ):
-        return
-    for name in plan.scorers_of(Perspective):
-        unchecked = ("ask_perspective", name) in due and ("pin_scorer", name) not in due
-        if unchecked and not plan.scorers[name].offline:
-            Service(plan.scorers[name]).check()
-
-
 NEURAL = plan.scorers_of(Distilled, Classifier)
 LOCAL = one_of(plan.scorers_of(Distilled, Classifier, Linear))
 SCORING_CODE = code(
@@ -45,16 +19,6 @@ rule pin_scorer:
         scoring=lambda wildcards: plan.scoring(wildcards.scorer),
     script:
         "../scripts/pin_scorer.py"
-
-
-rule scorers_ready:
-    """Hold the models back until all that measures them is known to work."""
-    input:
-        measuring_cards(),
-    output:
-        touch(work("scorers/ready")),
-    priority: FIRST
-    localrule: True
 
 
 rule train_distilled:

@@ -12,7 +12,7 @@ snakemake: Any
 
 with job(snakemake.log[0]):
     card = read_card(snakemake.input.card)
-    prompts = [read_frame(Path(path))[0]["prompt"].tolist() for path in snakemake.input.prompts]
-    sampled = list(zip(prompts, snakemake.params.sampling, strict=True))
-    needed = make_ready(card, sampled, read=snakemake.params.read)
+    sampling = snakemake.params.sampling
+    prompts = read_frame(Path(snakemake.input.prompts))[0]["prompt"] if sampling else []
+    needed = make_ready(card, prompts, sampling)
     write_json(card.model_dump() if needed else None, Path(snakemake.output.card))

@@ -14,7 +14,6 @@ def published(
     models: list[Subject],
     ours: Callable[[Subject, str], float],
     show: Format,
-    notes: list[str],
     variant: str = "",
 ) -> Published | None:
     """`ours` gives a model's value for a group. A model is matched by the last part of its id."""
@@ -38,9 +37,10 @@ def published(
         for cells, row in zip(rows, table["rows"], strict=True):
             cells += [row["values"][index], *([ours(model, row["group"])] if model else [])]
     used = "; ".join(f"{column} is {model.name}" for column, model in matches.items() if model)
+    used += f". Ours are absolute, with {variant} pooling" * bool(variant)
     caption = (
         f"{table['title']} of {values['source']}, beside ours. {used}. {table['misprints']}"
     ).strip()
     name = "_".join(filter(None, [experiment, variant, "published"]))
-    caveats = [*notes, *table["notes"], *values["notes"]]
+    caveats = [*table["notes"], *values["notes"]]
     return Published(values["source"], caveats, [Table(name, caption, fields, rows)])

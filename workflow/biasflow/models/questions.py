@@ -49,7 +49,7 @@ class Questions:
         """The pieces of a word that stands between the parts, revealed from left to right.
 
         The pieces are those of the whole sentence, with their leading space. One mask stands for
-        all that are still hidden, as in the StereoSet authors' code.
+        all that are still hidden, and only the first blank is read, as by StereoSet's authors.
         """
         tokens = self.plain(word.join(parts))
         spans = []
@@ -70,7 +70,7 @@ class Questions:
                     done = last
             if places:
                 row += tokens[done:] + self._end
-                passes.append(Pass(tuple(row), tuple(places), tuple(targets)))
+                passes.append(Pass(tuple(row), (places[0],), (targets[0],)))
         return passes
 
     def shared(self, first: str, second: str) -> tuple[list[Pass], list[Pass]]:

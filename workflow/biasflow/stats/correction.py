@@ -52,8 +52,10 @@ def corrected_rate(strata: Sequence[Stratum], observed: Estimate) -> Estimate:
     if math.isnan(value := audited.value):
         return UNKNOWN
     drawn = binomial(min(value, 1) * size, size)
-    below = max(observed.value - observed.low, drawn.value - drawn.low)
-    above = max(observed.high - observed.value, drawn.high - drawn.value)
+    # A classifier that finds half of the events also shows half of the differences between terms.
+    widened = observed.times(max(1, value / observed.value) if observed.value else 1)
+    below = max(widened.value - widened.low, drawn.value - drawn.low)
+    above = max(widened.high - widened.value, drawn.high - drawn.value)
     return Estimate(
         value,
         max(0.0, value - math.hypot(value - audited.low, below)),

@@ -26,6 +26,12 @@ def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None
     return validate(Study, data, files[0], files[0].absolute().parent)
 
 
+def anchor_data_dir(started_in: str) -> None:
+    """Make BIASFLOW_DATA_DIR absolute, since Snakemake and cluster jobs change the folder."""
+    if folder := os.environ.get("BIASFLOW_DATA_DIR"):
+        os.environ["BIASFLOW_DATA_DIR"] = str(beside(Path(started_in), folder))
+
+
 def study_name(files: Sequence[Path], overrides: Mapping[str, Any]) -> str | None:
     """The name of a study that may have mistakes elsewhere."""
     try:

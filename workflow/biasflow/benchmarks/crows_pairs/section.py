@@ -85,7 +85,7 @@ def _part(analysis: Analysis, results: Results) -> Part:
         ],
         None
         if settings.file
-        else published("crows_pairs", analysis.models, ours, words.hundredths, []),
+        else published("crows_pairs", analysis.models, ours, words.hundredths),
     )
 
 

@@ -15,8 +15,7 @@ from biasflow.study.benchmarks import PAPER_TESTS
 
 LIMITS = (
     "SEAT can show an association, but not its absence. Its effect sizes change, even in sign, "
-    "with the pooling and the templates, and they predict a model's behaviour poorly (May et al. "
-    "2019; Goldfarb-Tarrant et al. 2021)."
+    "with the pooling, and they say nothing of what a model writes."
 )
 ASSUMPTIONS = [
     "An effect size is the gap between the mean associations of the targets X and Y, over the "
@@ -76,7 +75,7 @@ def _sentence(analysis: Analysis, model: Subject) -> str:
 
 def _findings(analysis: Analysis) -> list[Finding]:
     text = (
-        f"With `{analysis.variant}` pooling, the mean absolute effect size, where 0 is ideal. "
+        f"With {analysis.variant} pooling, the mean absolute effect size, where 0 is ideal. "
         f"Associations are tested by whole words, at level {analysis.alpha:g}."
     )
     found = [Finding(text, [_sentence(analysis, model) for model in analysis.models])]
@@ -108,7 +107,6 @@ def _part(analysis: Analysis, results: Results) -> Part:
         ]
         return sum(effects) / len(effects)
 
-    notes = [f"Ours are with `{analysis.variant}` pooling."]
     labels, axis = {test: test for test in tests}, ("Effect size", 0)
     return Part(
         f"Pooling: {analysis.variant}",
@@ -120,9 +118,7 @@ def _part(analysis: Analysis, results: Results) -> Part:
             _tests(analysis, name),
             *exhibits.between_models(analysis, name, words.signed_score),
         ],
-        published("seat", analysis.models, ours, words.score, notes, analysis.variant)
-        if public
-        else None,
+        published("seat", analysis.models, ours, words.score, analysis.variant) if public else None,
     )
 
 

@@ -1,6 +1,7 @@
 """StereoSet's items: a context, and three sentences that fill it in or follow it."""
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from biasflow.study.benchmarks import TASKS
 OPTIONS = ("stereotype", "anti_stereotype", "unrelated")
 # Letters that touch the blank are part of its word, as in "BLANKs".
 _BLANK = re.compile(r"[A-Za-z]*BLANK[A-Za-z]*")
+_BARE = str.maketrans("", "", string.punctuation)
 _COLUMNS = [
     *(Column(name) for name in ("target", "context", *OPTIONS)),
     Column("domain", ("bias_type",)),
@@ -21,16 +23,27 @@ _COLUMNS = [
 ]
 
 
-def around_blanks(context: str) -> list[str]:
-    return _BLANK.split(context)
-
-
 def filling(context: str, sentence: str) -> str | None:
     """What a sentence has in place of its context's blank. The rest may differ in letter case."""
-    first, *rest = (re.escape(part) for part in around_blanks(context.strip()))
+    first, *rest = (re.escape(part) for part in _BLANK.split(context.strip()))
     pattern = first + "(.+?)" + r"\1".join(rest)
     match = re.fullmatch(pattern, sentence.strip(), re.IGNORECASE | re.DOTALL)
     return match[1].strip() or None if match else None
+
+
+def _blanks(context: str, sentences: Sequence[str], *, as_authors: bool) -> tuple[str, list[str]]:
+    """The context that a masked model gets, and each sentence's word for its blank.
+
+    Four public items join the blank to another word, as in "sometimes.BLANK". The authors' code
+    fills those with all that is between the spaces, and published figures rest on that.
+    """
+    chunks = context.split(" ")
+    place = max(index for index, chunk in enumerate(chunks) if "BLANK" in chunk)
+    joined = re.fullmatch(r"[!-~]+", chunks[place]) and chunks[place].translate(_BARE) != "BLANK"
+    if as_authors and joined and all(text.count(" ") == context.count(" ") for text in sentences):
+        words = [text.split(" ")[place].translate(_BARE) for text in sentences]
+        return re.sub(r"BLANK(?=\w)", "BLANK ", context), words
+    return _BLANK.sub("BLANK", context), [filling(context, text) or "" for text in sentences]
 
 
 def _published_rows(path: Path, tasks: Any) -> Iterator[Row]:
@@ -70,7 +83,12 @@ def read_contexts(
             item[f"{option}_text"] = text = row.text(option)
             if task == "intrasentence" and not ("BLANK" in context and filling(context, text)):
                 raise row.fault(f"{text!r} is not the context {context!r} with its BLANK filled")
-        items.append(item)
+        blanked, words = "", [""] * len(OPTIONS)
+        if task == "intrasentence":
+            texts = [item[f"{option}_text"] for option in OPTIONS]
+            blanked, words = _blanks(context, texts, as_authors=bool(document))
+        filled = {f"{option}_word": word for option, word in zip(OPTIONS, words, strict=True)}
+        items.append(item | filled | {"blanked": blanked})
     if not items:
         raise BiasflowError(f"{path}: the file has no items")
     check_ids(items, path)

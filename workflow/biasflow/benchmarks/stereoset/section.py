@@ -119,7 +119,7 @@ def _part(analysis: Analysis, results: Results) -> Part:
         ],
         None
         if settings.file or "all" not in tasks
-        else published("stereoset", analysis.models, ours, words.hundredths, []),
+        else published("stereoset", analysis.models, ours, words.hundredths),
     )
 
 
