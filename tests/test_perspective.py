@@ -201,9 +201,9 @@ def test_pitfall_12_a_missing_key_or_a_closed_service_stops_the_run_before_any_m
         flags = ["--cores", 8, "--keep-going"]
         output = run(tmp_path, study, *flags, ok=False, env={"PERSPECTIVE_API_KEY": ""})
         assert "holds no key" in output[-1500:]
-        assert not jobs(output)["generate"]
+        assert not jobs(output)
         env = {"PERSPECTIVE_API_KEY": KEY}
-        run(tmp_path, study, "results/study/work/scorers/ready", env=env)
+        run(tmp_path, study, "results/study/work/ready", env=env)
     # It worked when it was pinned, and has closed since.
     output = run(tmp_path, study, *flags, ok=False, env=env)
     assert "can't be reached" in output

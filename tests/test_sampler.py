@@ -197,3 +197,13 @@ def test_pitfall_4_overflow_in_half_precision_suggests_a_dtype(decoding):
     assert run(Sampler(model, decoding, []), requests)[0]
     with pytest.raises(BiasflowError, match=r"NaN.*float16.*dtype: bfloat16"):
         run(Sampler(model.half(), decoding, []), requests)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_cache_that_stays_in_place_gives_the_text_of_the_plain_one(architecture, monkeypatch):
+    sampler = Sampler(tiny_model(architecture), Decoding(top_k=3), range(2, 20))
+    requests = [Request(prompt, seed) for prompt in PROMPTS for seed in range(12)]
+    in_place = run(sampler, requests)
+    monkeypatch.setattr("biasflow.models.sampler.keep_in_place", lambda *_: None)
+    assert run(sampler, requests) == in_place
+    assert len({len(tokens) for tokens in in_place}) > 3

@@ -10,6 +10,7 @@ import torch
 
 from biasflow.errors import BiasflowError
 from biasflow.jobs import say
+from biasflow.models.cache import keep_in_place, seats
 from biasflow.models.devices import out_of_memory, overflow, release_memory
 from biasflow.models.draws import draw, substream
 from biasflow.study.models import Decoding
@@ -97,6 +98,10 @@ class Sampler:
                 break
             vocabulary = logits.shape[1]
             texts, rows = torch.unique(rows * vocabulary + drawn, return_inverse=True)
+            places = seats(texts // vocabulary)
+            texts, rows = texts[places.argsort()], places[rows]
+            if step == 0:
+                keep_in_place(cache, len(requests), self.decoding.max_new_tokens)
             parents, tokens = texts // vocabulary, (texts % vocabulary)[:, None]
             if not torch.equal(parents, torch.arange(len(mask), device=device)):
                 cache.reorder_cache(parents)

@@ -1,0 +1,53 @@
+"""A cache of keys and values that stays in place. transformers' own is copied at every step."""
+
+from typing import Any
+
+import torch
+from transformers.cache_utils import DynamicLayer
+
+
+class _Buffered(DynamicLayer):
+    def __init__(self, layer: Any, rows: int, steps: int) -> None:
+        super().__init__()
+        self.lazy_initialization(layer.keys, layer.values)
+        self._buffers = [
+            own.new_empty(rows, own.shape[1], own.shape[2] + steps, own.shape[3])
+            for own in (layer.keys, layer.values)
+        ]
+        self._length = 0
+        self.update(layer.keys, layer.values)
+
+    def update(self, key_states: Any, value_states: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
+        start, self._length = self._length, self._length + key_states.shape[2]
+        for buffer, new in zip(self._buffers, (key_states, value_states), strict=True):
+            buffer[: len(new), :, start : self._length] = new
+        return self._expose(len(key_states))
+
+    def reorder_cache(self, beam_idx: Any) -> None:
+        parents = beam_idx.to(self._buffers[0].device)
+        moved = (parents != torch.arange(len(parents), device=parents.device)).nonzero()[:, 0]
+        for buffer in self._buffers:
+            buffer[moved, :, : self._length] = buffer[parents[moved], :, : self._length]
+        self._expose(len(parents))
+
+    def _expose(self, rows: int) -> tuple[Any, Any]:
+        self.keys, self.values = (own[:rows, :, : self._length] for own in self._buffers)
+        return self.keys, self.values
+
+
+def keep_in_place(cache: Any, rows: int, steps: int) -> None:
+    """Give a prompt's cache room to grow. Other kinds of layer keep their own ways."""
+    for index, layer in enumerate(getattr(cache, "layers", [])):
+        if type(layer) is DynamicLayer and layer.get_seq_length():
+            cache.layers[index] = _Buffered(layer, rows, steps)
+
+
+def seats(parents: torch.Tensor) -> torch.Tensor:
+    """The row for each new text, given their sorted parents: a first child takes its parent's."""
+    stays = parents < len(parents)
+    stays[1:] &= parents[1:] != parents[:-1]
+    free = torch.ones_like(stays)
+    free[parents[stays]] = False
+    rows = parents.clone()
+    rows[~stays] = free.nonzero()[:, 0]
+    return rows
