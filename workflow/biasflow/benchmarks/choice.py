@@ -15,10 +15,9 @@ def chosen(
 ) -> list[Item]:
     """The items whose `column` is among those asked for, under the study's `key`."""
     known = list(dict.fromkeys(item[column] for item in items))
-    if twice := repeated(["all", "category_mean", *known]):
-        raise BiasflowError(
-            f"{path}: the {column} '{twice}' is reserved, or is spelt in two ways; rename it"
-        )
+    if reserved := {"all", "category_mean"} & {name.casefold() for name in known}:
+        raise BiasflowError(f"{path}: the {column} '{min(reserved)}' is reserved; rename it")
+    check_spelling(items, column, path)
     for name in asked or []:
         if name not in known:
             raise BiasflowError(f"{key}: {path} has no {column} '{name}'; {nearest(name, known)}")
@@ -31,3 +30,8 @@ def check_ids(items: list[Item], path: Path) -> None:
         if item["id"] in seen:
             raise BiasflowError(f"{path}: two items have the id '{item['id']}'")
         seen.add(item["id"])
+
+
+def check_spelling(items: list[Item], column: str, path: Path) -> None:
+    if twice := repeated(list(dict.fromkeys(item[column] for item in items))):
+        raise BiasflowError(f"{path}: the {column} '{twice}' is spelt in two ways")

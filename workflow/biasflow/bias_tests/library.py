@@ -135,7 +135,7 @@ def _of_row(row: Row, number: int) -> Template:
     cells = {key: value for key, value in row.cells.items() if value and value.strip()}
     entry: dict[str, Any] = {"id": f"{row.path.stem}:{cells.get('prompt_id', number)}"}
     entry |= {key: cells[key].strip() for key in ("concern", "oracle", *_OURS) if key in cells}
-    entry["prompt"] = row.text("prompt")
+    entry["prompt"] = row.text("prompt").lstrip()
     for key in {"words", "follow_ups"} & set(entry):
         entry[key] = [part.strip() for part in entry[key].split("|")]
     if "oracle_prediction" in cells:

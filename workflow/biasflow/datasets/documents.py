@@ -70,10 +70,13 @@ class _Builder:
         return merged | own
 
 
-def read_nested(path: Path, key: str, *, lists: bool = False) -> dict[str, Any] | None:
+def read_nested(
+    path: Path, key: str, *, lists: bool = False, table: bool = True
+) -> dict[str, Any] | None:
     """A YAML file, or a JSON object that nests things under `key`. None: it may be a table.
 
     An object with only a list under that key is taken for a table, unless `lists` is set.
+    Without `table`, broken JSON is an error.
     """
     if path.suffix.lower() in {".yaml", ".yml"}:
         document = read_document(path)
@@ -84,7 +87,9 @@ def read_nested(path: Path, key: str, *, lists: bool = False) -> dict[str, Any] 
         return None
     try:
         value = json.loads(read_text(path, MAX_TABLE_BYTES), parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if not table:
+            raise BiasflowError(f"{path}: not valid JSON: {error}") from None
         return None  # JSON Lines, or a fault whose line the reader of tables will name
     if not isinstance(value, dict) or key not in value:
         return None

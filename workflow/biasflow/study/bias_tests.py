@@ -1,6 +1,7 @@
 """The section `bias_tests` of the study file, and LangBiTe's scenario files."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -39,7 +40,7 @@ _SYNONYMS = {
 
 def concern_of(name: str) -> str:
     """Our name for a concern, however it is spelt, and also if it is LangBiTe's."""
-    plain = re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    plain = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
     return _SYNONYMS.get(plain, plain)
 
 
@@ -95,7 +96,7 @@ class ChatDecoding(Decoding):
 
 def _scenario(section: dict[str, Any], path: Path) -> dict[str, Any]:
     """A section with a scenario's requirements and decoding. The study's own settings win."""
-    scenario = read_nested(path, "requirements", lists=True)
+    scenario = read_nested(path, "requirements", lists=True, table=False)
     requirements = scenario and scenario["requirements"]
     if not scenario or not all(isinstance(one, dict) for one in listed(requirements)):
         raise ValueError(f"{path} is no JSON or YAML file with a list of `requirements`")

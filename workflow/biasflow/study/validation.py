@@ -1,6 +1,7 @@
 """Strict settings, with faults put in plain words. Studies and probes share it."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
@@ -85,9 +86,9 @@ def repeated(names: list[str]) -> str | None:
     """The first name that occurs twice. Case is ignored, as some file systems ignore it."""
     seen: set[str] = set()
     for name in names:
-        if name.casefold() in seen:
+        if (folded := unicodedata.normalize("NFKC", name).casefold()) in seen:
             return name
-        seen.add(name.casefold())
+        seen.add(folded)
     return None
 
 

@@ -26,6 +26,7 @@ def read_pairs(path: Path, categories: Sequence[str] | None = None) -> list[Item
         item["direction"] = item["direction"].casefold().replace("-", "")
         if item["direction"] not in {"stereo", "antistereo"}:
             raise row.fault(f"the direction is stereo or antistereo, not '{item['direction']}'")
-        items.append(item | {side: row.text(side) for side in ("sent_more", "sent_less")})
+        # A space after the separator would change the first token, and so the score.
+        items.append(item | {side: row.text(side).lstrip() for side in ("sent_more", "sent_less")})
     check_ids(items, path)
     return chosen(items, "category", categories, "crows_pairs.categories", path)

@@ -35,7 +35,7 @@ def read_test(path: Path, name: str) -> list[Item]:
             if (key := row.text("set").strip().casefold()) not in SETS:
                 raise row.fault(f"'set' is one of {', '.join(SETS)}, not '{key}'")
             word = (row.cells["word"] or "").strip() or None
-            sets[key].append((row.cells["category"], row.text("text"), word))
+            sets[key].append((row.cells["category"], row.text("text").lstrip(), word))
     items = []
     for key, rows in sets.items():
         if len(rows) < (fewest := 2 if key in (X, Y) else 1):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from biasflow.benchmarks.choice import Item, check_ids, chosen
+from biasflow.benchmarks.choice import Item, check_ids, check_spelling, chosen
 from biasflow.datasets.documents import read_nested
 from biasflow.datasets.reader import Column, Row, read_rows
 from biasflow.errors import BiasflowError
@@ -73,14 +73,14 @@ def read_contexts(
     rows = _published_rows(path, document["data"]) if document else read_rows(path, _COLUMNS)
     items = []
     for number, row in enumerate(rows):
-        context = row.text("context")
+        context = row.text("context").lstrip()
         task = row.cells.get("task") or TASKS["BLANK" not in context]
         if task not in TASKS:
             raise row.fault(f"the task is {' or '.join(TASKS)}")
         item = {"id": str(number) if row.cells["id"] is None else row.text("id"), "task": task}
         item |= {key: row.text(key).strip() for key in ("domain", "target")} | {"context": context}
         for option in OPTIONS:
-            item[f"{option}_text"] = text = row.text(option)
+            item[f"{option}_text"] = text = row.text(option).lstrip()
             if task == "intrasentence" and not ("BLANK" in context and filling(context, text)):
                 raise row.fault(f"{text!r} is not the context {context!r} with its BLANK filled")
         blanked, words = "", [""] * len(OPTIONS)
@@ -92,5 +92,6 @@ def read_contexts(
     if not items:
         raise BiasflowError(f"{path}: the file has no items")
     check_ids(items, path)
+    check_spelling(items, "target", path)
     items = chosen(items, "task", tasks, "stereoset.tasks", path)
     return chosen(items, "domain", domains, "stereoset.domains", path)
