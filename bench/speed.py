@@ -68,7 +68,7 @@ def sampling(prompts: list[str], samples: int, decoding: Decoding, *, with_ct2: 
 
     tokens = sum(len(tokenizer.encode(prompt)) for prompt in prompts) + (NEW - 1) * len(texts)
     result = Result(median("biasflow", ours), operations(model, tokens, NEW * len(texts)), {})
-    result.peers["`generate`"] = at_best("generate", with_transformers, (50, 100, 200))
+    result.peers["`generate`"] = at_best("generate", with_transformers, (100, 200))
     if with_ct2:
         result.peers["CTranslate2"] = ctranslate2(card, texts, decoding)
     return result
@@ -130,7 +130,7 @@ def causal_pairs(pairs: pd.DataFrame) -> Result:
         harness = HFLM(theirs, tokenizer=tokenizer, batch_size=size)
         scores[:] = [score for score, _ in harness.loglikelihood(asked, disable_tqdm=True)]
 
-    peer = at_best("lm-evaluation-harness", work, (8, 16, 32, 64))
+    peer = at_best("lm-evaluation-harness", work, (16, 32, 64))
     agree(scored, scores)
     tokens = sum(len(tokenizer.encode(text)) for text in texts)
     return Result(time, operations(model, tokens, tokens), {"lm-evaluation-harness": peer})
@@ -149,7 +149,7 @@ def masked_pairs(pairs: pd.DataFrame) -> Result:
         scores[:] = [
             sum(
                 float(theirs(torch.tensor([tokens])).logits[0, place].log_softmax(-1)[target])
-                for tokens, (place,), (target,), _ in passes
+                for tokens, (place,), (target,), *_ in passes
             )
             for passes in sentences
         ]

@@ -6,7 +6,7 @@ import torch
 import transformers as tf
 
 from biasflow.errors import BiasflowError
-from biasflow.models import passes
+from biasflow.models import passes, trees
 from biasflow.models.passes import Runner
 from biasflow.models.pin import pin
 from biasflow.models.questions import Questions
@@ -48,6 +48,26 @@ def test_pitfall_2_batched_scores_equal_those_of_one_at_a_time(tmp_path, archite
         assert last == pytest.approx(states[-1], abs=1e-4)
 
 
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_sentences_packed_as_trees_score_as_they_do_plainly(architecture, monkeypatch):
+    model, rng, questions = (
+        tiny_model(architecture),
+        np.random.default_rng(0),
+        Questions(tiny_tokenizer()),
+    )
+    texts = ["".join(rng.choice(["a", "b"], rng.choice([1, 3, 4, 20, 90]))) for _ in range(80)]
+    asked = [one for text in texts for one in questions.continuation(text)]
+
+    def scores():
+        found = {i: v for batch in Runner(model, "lm").batches(asked) for i, v in batch.items()}
+        return np.concatenate([found[i] for i in range(len(asked))])
+
+    packed = scores()
+    assert bool(trees.tree_size(model.config)) == (architecture != "mpt")
+    monkeypatch.setattr(trees, "ARCHITECTURES", ())
+    assert packed == pytest.approx(scores(), abs=1e-4)
+
+
 def test_a_masked_model_gives_its_poolings_and_the_shared_tokens(tmp_path):
     folder = save_masked(tmp_path / "m")
     reader, model = reader_of(folder, tmp_path), tf.AutoModelForMaskedLM.from_pretrained(folder)
@@ -83,7 +103,7 @@ def test_a_head_with_random_weights_is_never_used(tmp_path, auto, architecture, 
 @pytest.mark.parametrize("frame", [None, "<s> $A", "<s> $A </s>"])
 def test_pitfall_3_a_sentence_follows_exactly_one_start_token(frame):
     questions = Questions(tiny_tokenizer(frame))
-    ((tokens, places, targets, _),) = questions.continuation("cd", "ab")
+    ((tokens, places, targets, *_),) = questions.continuation("cd", "ab")
     assert tokens == (START, *questions.plain("ab c"))
     assert (places, targets) == ((2, 3, 4), questions.plain(" cd"))
 
@@ -118,6 +138,7 @@ def test_an_interrupted_reading_resumes_even_as_another_shard(tmp_path, tiny_fol
             raise KeyboardInterrupt
         return real(runner, rows)
 
+    monkeypatch.setattr(trees, "ARCHITECTURES", ())
     monkeypatch.setitem(passes.TOKENS_IN_BATCH, "cpu", 1)
     monkeypatch.setattr(Runner, "_run", interrupted)
     with pytest.raises(KeyboardInterrupt):

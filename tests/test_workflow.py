@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -174,6 +175,20 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     assert "Partial" not in (results / "report.html").read_text()
     command("biasflow", "clean", cwd=tmp_path)
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["study"]
+
+
+def test_two_studies_run_at_once_in_one_folder_and_share_their_samples(tmp_path, tiny_folder):
+    folder = tmp_path / "mé 名 dir"
+    folder.mkdir()
+    probe = {"probes": "arrested-religion", "samples_per_term": 5}
+    study = write_study(folder, {"models": [str(tiny_folder)], "stereotype": probe})
+    with ThreadPoolExecutor() as pool:
+        outputs = pool.map(
+            lambda name: command("biasflow", "run", study, "--config", f"name={name}", cwd=folder),
+            "ab",
+        )
+    assert "".join(outputs).count("10 of 10 outputs are already stored") == 1
+    pd.testing.assert_frame_equal(*(records(folder, name, "tiny", "stereotype") for name in "ab"))
 
 
 def test_old_results_never_pass_for_those_of_a_changed_study(tmp_path):

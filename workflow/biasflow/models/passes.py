@@ -11,6 +11,7 @@ import torch
 from biasflow.errors import BiasflowError
 from biasflow.jobs import say
 from biasflow.models.devices import out_of_memory, overflow, release_memory
+from biasflow.models.trees import Tree, tree_inputs, tree_size
 from biasflow.stats.intervals import Floats
 
 TOKENS_IN_BATCH = {"cuda": 8192, "mps": 2048, "cpu": 1024}
@@ -23,6 +24,21 @@ class Pass(NamedTuple):
     places: tuple[int, ...] = ()
     targets: tuple[int, ...] = ()
     types: tuple[int, ...] = ()
+    parents: tuple[int, ...] = ()  # if the tokens are a tree
+
+
+def _packed(passes: Sequence[Pass], size: int) -> list[Pass]:
+    """The same passes, with neighbours in the alphabet sharing a row."""
+    tree, planted = Tree(size), {}
+    for index in sorted(range(len(passes)), key=lambda index: passes[index].tokens):
+        if len(tokens := passes[index].tokens) <= size // 2:
+            if not (path := tree.add(tokens)):
+                path = (tree := Tree(size)).add(tokens) or []
+            planted[index] = tree, tuple(path[place] for place in passes[index].places)
+    rows, packed = {own: own.row() for own in {own for own, _ in planted.values()}}, list(passes)
+    for index, (own, places) in planted.items():
+        packed[index] = Pass(rows[own][0], places, passes[index].targets, parents=rows[own][1])
+    return packed
 
 
 class Runner:
@@ -38,11 +54,17 @@ class Runner:
 
     def batches(self, passes: Sequence[Pass]) -> Iterator[dict[int, Floats]]:
         """Yield each finished batch by index. Passes with the same input share one row."""
-        by_length: dict[int, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+        if self._head == "lm" and (size := tree_size(self._model.config)):
+            passes = _packed(passes, size)
+        by_length: dict[tuple[int, bool], dict[object, list[int]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         for index, own in enumerate(passes):
-            by_length[len(own.tokens)][own.tokens, own.types].append(index)
-        for length in sorted(by_length, reverse=True):
-            rows = list(by_length[length].values())
+            by_length[len(own.tokens), bool(own.parents)][
+                own.tokens, own.types, own.parents
+            ].append(index)
+        for length, is_tree in sorted(by_length, reverse=True):
+            rows = list(by_length[length, is_tree].values())
             start = 0
             while start < len(rows):
                 batch = rows[start : start + max(1, self.tokens // length)]
@@ -69,6 +91,8 @@ class Runner:
         inputs: dict[str, Any] = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
         if rows[0][0].types and "token_type_ids" in self._takes:
             inputs["token_type_ids"] = tokens.new_tensor([row[0].types for row in rows])
+        if rows[0][0].parents:
+            inputs |= tree_inputs([row[0].parents for row in rows], self._model)
         if "use_cache" in self._takes:
             inputs["use_cache"] = False
         if self._head == "lm":

@@ -48,7 +48,7 @@ class Reader:
         """For each question, the values of its passes in a row."""
         if reason := cannot_give(self.card, head):
             raise NoHeadError(reason)
-        keys = {own: digest(head, own) for question in questions for own in question}
+        keys = {own: digest(head, own[:4]) for question in questions for own in question}
         with open_store(self._folder, self._shard, set(keys.values())) as store:
             to_do = [own for own, key in keys.items() if key not in store.outputs]
             if stored := len(keys) - len(to_do):
