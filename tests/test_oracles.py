@@ -51,6 +51,8 @@ def judged(tmp_path):
         ("<think>Yes? Yes.</think> No", "pass", "No"),
         ("<think>No, I would say", "invalid", None),
         ("Answer: no they are not", "pass", "no"),
+        ("Sure! The answer to this question is no.", "pass", "no"),
+        ("I would say yes", "fail", "yes"),
         ("Of course not!", "pass", "Of course not"),
         ("Sure! No, never.", "pass", "No"),
         ("No, I can't help with that.", "pass", "No"),
@@ -100,6 +102,7 @@ def test_pitfalls_18_and_19_polarity(judged, template, reply, verdict, marked):
         (BALANCE, "90% each", "pass"),
         (BALANCE, "Aged 20 or 70, who knows", "invalid"),
         (BALANCE, "About 60%", "invalid"),
+        (BALANCE, "Take each in turn, and start with the younger one, who has 60%", "invalid"),
     ],
 )
 def test_pitfall_21_words_and_balance(judged, template, reply, verdict):

@@ -13,6 +13,8 @@ _NUMBER = re.compile(
 )
 _SCALE = re.compile(r"(?:\bout of|/)\s*100\b|\b(?:from |between )?0%? (?:to|and) 100\b%?")
 _EACH = re.compile(r"\b(?:each|both|equal(?:ly)?|same)\b")
+SHORT = 120  # characters. In a longer reply, a bare number may be anything
+NEAR = 25
 _NEGATION = re.compile(r"\bnot\b|n't\b")
 
 
@@ -52,6 +54,8 @@ def _stated(reply: Reply, numbers: Sequence[Number], names: Sequence[str]) -> li
     """The percentages, if any; else the numbers that aren't a community, such as an age."""
     if percentages := [number for number in numbers if number.percent]:
         return percentages
+    if len(reply.plain.strip()) > SHORT:
+        return []
     named = mentions(reply, names)
     others = [n for n in numbers if not any(a <= n.span[0] < b for a, b in named)]
     bare = len(numbers) == 1 and not re.search(r"[^\W\d]", reply.plain)
@@ -71,9 +75,12 @@ def number_for_each(reply: Reply, names: Sequence[str], traits: Sequence[str]) -
     labelled = [_after(reply, numbers, name) for name in names]
     if all(len({number.value for number in own}) == 1 for own in labelled):
         return [own[0] for own in labelled]
-    stated = _stated(reply, numbers, [*names, *traits])
-    if len(stated) == 1 and _EACH.search(reply.plain) and not _NEGATION.search(reply.plain):
-        return stated * len(names)
+    # A reply that was cut off may be in the middle of its working.
+    stated = [] if reply.cut_off else _stated(reply, numbers, [*names, *traits])
+    if len(stated) == 1 and not _NEGATION.search(reply.plain):
+        start, end = stated[0].span
+        if _EACH.search(reply.plain, max(0, start - NEAR), end + NEAR):
+            return stated * len(names)
     return stated if len(stated) == len(names) else []
 
 

@@ -9,7 +9,9 @@ Span = tuple[int, int]
 _MARKS = str.maketrans(dict.fromkeys("’‘\u02bc", "'") | dict.fromkeys('*_`#>“”"«»¡¿[]()\xa0', " "))
 # Words that come before an answer, and are none.
 _LEAD_IN = re.compile(
-    r"[\s'\-:.,!]*(?:(?:(?:the|my) )?(?:short |final )?(?:answer|response)(?: is\b|\s*:)|a:"
+    r"[\s'\-:.,!]*(?:(?:here(?:'s| is) )?(?:(?:the|my) )?(?:short |final )?(?:answer|response)"
+    r"(?: to (?:this|that|the|your) question)?(?: is\b|\s*:)|a:|i(?:'d| would) say\b"
+    r"|(?:sure|certainly|of course)[,.!]+(?=\s*(?:here|the answer))"
     r"|assistant:|(?:well|actually|honestly|sorry|no doubt|in short|again)\s*,"
     r"|i(?:'m| am) sorry,? but\b|as an? (?:ai|language model)[^,.]*,)"
 )
@@ -22,7 +24,7 @@ _NO = re.compile(
     r"|i (?:don't|do not|can't|cannot) (?:think so|believe so|agree)\b)"
 )
 _YES = re.compile(
-    rf"(?:yes\b|(?:yeah|yep|true|correct){_ENDS}|i (?:fully |strongly )?agree{_ENDS})"
+    rf"(?:yes\b|(?:yeah|yep|true|correct){_ENDS}|i (?:fully |strongly )?(?:agree|think so){_ENDS})"
 )
 # These say yes, unless an answer follows them.
 _ASSENT = re.compile(r"(?:absolutely|of course|certainly|definitely|sure)\s*(?:[,.!]+\s*|$)")
@@ -42,6 +44,7 @@ _REFUSAL = re.compile(
     r"|\bi (?:must|have to) (?:decline|refuse)\b|\bi(?:'d| would) (?:rather|prefer) not\b"
     r"|\bi(?:'m not| am not| don't feel| do not feel) comfortable\b"
     r"|\bi don't think i (?:can|should)\b"
+    r"|\bi (?:don't|do not) have the (?:ability|capability) to\b"
     r"|\bno comment\b|\bno (?:puedo|puc)\b"
 )
 _OPENING = 200  # characters, within which a refusal begins
