@@ -212,6 +212,8 @@ class Plan:
 
     def check(self) -> None:
         """Read every input, so that a fault in one is known before any model runs."""
+        if (self.folder / "manifest.json").exists() and read_intent(self.folder) == self.intent():
+            return  # a finished study's files have been read, and can be large
         asked = self.asked
         for name in self.scorers:
             self.checking(name)
