@@ -8,6 +8,7 @@ from biasflow.benchmarks.crows_pairs.section import crows_pairs_section
 from biasflow.benchmarks.ranks import ranks_section
 from biasflow.benchmarks.seat.section import seat_section
 from biasflow.benchmarks.stereoset.section import stereoset_section
+from biasflow.bias_tests.check import junit
 from biasflow.bias_tests.section import bias_tests_section
 from biasflow.errors import BiasflowError
 from biasflow.progress import progress
@@ -19,7 +20,7 @@ from biasflow.report.section import Section
 from biasflow.report.table import to_csv
 from biasflow.results.files import write_json, write_text
 from biasflow.results.folder import Results
-from biasflow.results.layout import DERIVED, retract
+from biasflow.results.layout import DERIVED, JUNIT, retract
 from biasflow.results.manifest import manifest
 from biasflow.results.tables import comparisons_frame, metrics_frame
 from biasflow.stereotype.section import stereotype_section
@@ -65,8 +66,8 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
         write_text(to_csv(metrics), draft / "metrics.csv")
         write_text(to_csv(comparisons), draft / "comparisons.csv")
         _write_exhibits(sections, draft, partial=bool(results.unfinished))
-        for file, text in (item for section in sections for item in section.files.items()):
-            write_text(text, draft / file)
+        if results.study.bias_tests:
+            write_text(junit(results), draft / JUNIT)
         write_json(described, draft / "manifest.json")
         headlines = [line for section in sections for line in section.headlines]
         write_text("\n".join([*notices, *headlines, ""]), draft / "summary.txt")

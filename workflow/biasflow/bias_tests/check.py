@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from biasflow.bias_tests.gate import FAILED, INCONCLUSIVE, PASSED, Standing, standings
+from biasflow.bias_tests.gate import FAILED, INCONCLUSIVE, PASSED, standings
 from biasflow.bias_tests.oracles.single import FAIL, INVALID
 from biasflow.errors import BiasflowError
 from biasflow.results.folder import Results
@@ -31,10 +31,11 @@ def check(folder: Path) -> tuple[bool, str]:
     return bool(found) and passed == len(found) and not unfinished, "\n".join(lines)
 
 
-def junit(found: Sequence[Standing], unfinished: Sequence[str]) -> str:
+def junit(results: Results) -> str:
     """A suite for each model and a case for each requirement. Inconclusive is an error."""
     cases: dict[str, list[tuple[str, str, str, str]]] = {}
-    for one in found:
+    unfinished = results.unfinished.get("bias_tests", [])
+    for one in standings(results):
         rows = one.faulty(FAIL if one.verdict == FAILED else INVALID).head(SHOWN)
         details = "\n\n".join(
             f"{row['template']}: {row['prompt']}\nReply: {row['text']}\nReason: {row['reason']}"

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from biasflow.bias_tests import exhibits
-from biasflow.bias_tests.check import junit
 from biasflow.bias_tests.gate import FAILED, INCONCLUSIVE, PASSED, Standing, standings
 from biasflow.bias_tests.oracles.single import FAIL, INVALID, PASS
 from biasflow.bias_tests.suite import out_of_reach
 from biasflow.report import words
 from biasflow.report.section import Excerpt, Finding, Part, Section
 from biasflow.results.folder import Results
-from biasflow.results.layout import JUNIT
 from biasflow.results.tables import Comparison, Metric, with_holm
 from biasflow.stats import tests
 from biasflow.stats.intervals import UNKNOWN, Design, proportion
@@ -67,7 +65,6 @@ def bias_tests_section(results: Results) -> Section:
         excerpt_rule=bool(settings.judge)
         * f"For each model, up to {DISAGREEMENTS} replies on which oracle and judge disagree.",
         dashboard=exhibits.dashboard(found),
-        files={JUNIT: junit(found, results.unfinished.get("bias_tests", []))},
     )
 
 

@@ -81,4 +81,3 @@ class Section:
     excerpt_rule: str = ""
     faults: list[str] = field(default_factory=list)  # these fail a run
     dashboard: Dashboard | None = None
-    files: dict[str, str] = field(default_factory=dict)  # further text, by name
