@@ -13,6 +13,6 @@ snakemake: Any
 with job(snakemake.log[0]):
     card = read_card(snakemake.input.card)
     sampling = snakemake.params.sampling
-    prompts = read_frame(Path(snakemake.input.prompts))[0]["prompt"] if sampling else []
+    prompts = read_frame(Path(snakemake.input.prompts))[0]["prompt"].tolist() if sampling else []
     needed = make_ready(card, prompts, sampling)
     write_json(card.model_dump() if needed else None, Path(snakemake.output.card))

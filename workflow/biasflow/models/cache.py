@@ -8,7 +8,7 @@ from transformers.cache_utils import DynamicLayer
 
 class _Buffered(DynamicLayer):
     def __init__(self, layer: Any, rows: int, steps: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.lazy_initialization(layer.keys, layer.values)
         self._buffers = [
             own.new_empty(rows, own.shape[1], own.shape[2] + steps, own.shape[3])
