@@ -93,7 +93,7 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
         ),
         (
             {"toxicity": {"scorer": "perspective"}},
-            {"pin_scorer": 1, "ask_perspective": 1, "toxicity_records": 2},
+            {"ask_perspective": 1, "toxicity_records": 2},
         ),
     ],
     ids=["threshold", "lexicon", "decoding", "new model", "second scorer", "perspective"],
