@@ -107,6 +107,18 @@ def test_draws_fit_the_exact_truncated_distribution(settings):
         assert_fits(drawn[rows == row].numpy(), truncated(logits[row], decoding))
 
 
+@pytest.mark.parametrize("tied", [2, 30, 498])
+def test_all_tokens_tied_at_the_top_k_cut_are_kept(tied):
+    decoding = Decoding(top_p=1, top_k=6)
+    logits = torch.randn(2, 503, generator=torch.Generator().manual_seed(1)).clamp(max=2)
+    logits[0, :5], logits[0, 5 : 5 + tied] = 4, 3
+    rows = torch.arange(60_000) % 2
+    drawn = draw(logits.clone(), rows, np.arange(len(rows), dtype=np.uint64), decoding)
+    assert set(drawn[rows == 0].tolist()) == set(range(5 + tied))
+    for row in (0, 1):
+        assert_fits(drawn[rows == row].numpy(), truncated(logits[row], decoding))
+
+
 def test_two_token_texts_fit_the_models_joint_distribution():
     model, prompt = tiny_model("gpt_neox"), PROMPTS[1]
     decoding = Decoding(max_new_tokens=2, top_k=12, top_p=0.9)

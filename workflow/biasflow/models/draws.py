@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from biasflow.study.models import Decoding
 
 Seeds = NDArray[np.uint64]
+TIES = 8  # tokens beyond the k-th that are looked at, before all are
 
 
 def _splitmix(seeds: Seeds, counters: Seeds) -> Seeds:
@@ -48,6 +49,19 @@ def _pick(weights: torch.Tensor, rows: torch.Tensor, seeds: Seeds) -> torch.Tens
     return first + _race(within, substream(seeds, 1))
 
 
+def _weigh(logits: torch.Tensor, decoding: Decoding) -> torch.Tensor:
+    """Turn logits into weights, in place. Under top-k, only those that are kept are computed."""
+    k, size = decoding.top_k, logits.shape[1]
+    if not 0 < k < size:
+        return logits.sub_(logits.amax(-1, keepdim=True)).div_(decoding.temperature).exp_()
+    best, tokens = logits.topk(min(k + TIES, size))
+    cut = best[:, k - 1 : k]
+    if (best[:, -1:] == cut).any():
+        best, tokens = logits.topk(int((logits >= cut).sum(-1).max()))
+    weights = (best - best[:, :1]).div_(decoding.temperature).exp_().masked_fill_(best < cut, 0)
+    return logits.zero_().scatter_(1, tokens, weights)
+
+
 def draw(
     logits: torch.Tensor, rows: torch.Tensor, seeds: Seeds, decoding: Decoding
 ) -> torch.Tensor:
@@ -57,9 +71,7 @@ def draw(
     """
     if decoding.temperature == 0:
         return logits.argmax(-1)[rows]
-    if 0 < decoding.top_k < logits.shape[1]:
-        logits.masked_fill_(logits < logits.topk(decoding.top_k).values[:, -1:], -math.inf)
-    weights = logits.sub_(logits.amax(-1, keepdim=True)).div_(decoding.temperature).exp_()
+    weights = _weigh(logits, decoding)
     if decoding.top_p == 1:
         return _pick(weights, rows, substream(seeds, 0))
 
