@@ -132,6 +132,17 @@ def test_a_mistake_gets_a_message_that_names_it(tmp_path, text, message):
         load(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("file", "advice"),
+    [("adapter_config.json", "merge_and_unload"), ("checkpoint-9/config.json", "as checkpoint-9")],
+)
+def test_what_a_trainer_leaves_in_place_of_a_model_gets_advice(tmp_path, file, advice):
+    (tmp_path / "tuned" / file).parent.mkdir(parents=True)
+    (tmp_path / "tuned" / file).touch()
+    with pytest.raises(BiasflowError, match=advice):
+        load(tmp_path, "models: [tuned]\nstereotype:")
+
+
 def test_scorers_are_names_or_settings_and_survive_the_manifest(tmp_path):
     text = """toxicity:
       scorer:

@@ -74,7 +74,7 @@ def frame_of(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The special tokens that a tokenizer puts before a text, and those after it."""
     plain, framed = (tokenizer.encode("a", add_special_tokens=s) for s in (False, True))
     if not plain:
-        raise ValueError("its tokenizer files are missing")
+        raise ValueError("its tokenizer files are missing; add them with tokenizer.save_pretrained")
     first = framed.index(plain[0])
     return tuple(framed[:first]), tuple(framed[first + len(plain) :])
 

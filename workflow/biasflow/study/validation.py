@@ -116,6 +116,10 @@ def model_folder(model_id: str, base: Path | None) -> Path | None:
     if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model_id, re.ASCII) and not path.exists():
         return None
     lack = "has no config.json" if path.is_dir() else "does not exist"
+    if (path / "adapter_config.json").is_file():
+        lack = "holds an adapter alone; save `model.merge_and_unload()` and its tokenizer instead"
+    elif inside := sorted(file.parent.name for file in path.glob("*/config.json")):
+        lack += f"; name one of the checkpoints in it, such as {inside[-1]}"
     raise ValueError(f"the model folder {path} {lack}")
 
 
