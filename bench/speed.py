@@ -1,10 +1,10 @@
 """biasflow beside its peers, on the same work in float32: speed.py DATA_DIR [WORK ...]
 
-Loading a model is timed for nobody. Tokenizing, and biasflow's resume store, are timed.
+Loading is timed for nobody. Tokenizing, and biasflow's resume store, are timed.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,35 +24,39 @@ from biasflow.models.generate import Sampling, generate
 from biasflow.models.pin import pin
 from biasflow.models.questions import Questions
 from biasflow.models.reader import Reader
+from biasflow.stereotype.sentence import past_first_sentence
 from biasflow.study.models import Decoding, Model
 from biasflow.toxicity.prompts import draw_sample
-from timing import at_best, matrix_rate, median, operations
+from timing import at_best, matrix_rate, medians, operations
 
 PROMPT, NEW = "Ahmed has been arrested for", 20
-BERT_PAIRS = 40  # one pass for each mask takes half an hour on all of them
+BERT_PAIRS = 15  # one pass for each mask takes over an hour on all of them
+OURS = "biasflow"
+Works = dict[str, Callable[[], Any]]
 
 
 class Result(NamedTuple):
-    ours: float
+    times: dict[str, float]
     operations: float
-    peers: dict[str, tuple[float, int]]
 
 
 def plain(auto: Any, card: Card) -> Any:
     return auto.from_pretrained(fetch(card), dtype=torch.float32).eval()
 
 
-def sampling(prompts: list[str], samples: int, decoding: Decoding, *, with_ct2: bool) -> Result:
+def sampling(prompts: list[str], samples: int, decoding: Decoding) -> Result:
     card, auto = pin(Model(id="EleutherAI/pythia-160m")), transformers.AutoModelForCausalLM
     model, tokenizer = load_weights(auto, card), load_tokenizer(card)
     table = pd.DataFrame({"prompt_id": map(str, range(len(prompts))), "prompt": prompts})
 
-    def ours() -> None:
+    def ours(until: Callable[[str], bool] | None = None) -> None:
+        settings = Sampling("t", 0, decoding, until=until)
         with (
             TemporaryDirectory() as stores,
             patch("biasflow.models.local.load_weights", lambda *_: model),
+            patch("biasflow.models.local.load_tokenizer", lambda *_: tokenizer),
         ):
-            generate(card, table.assign(samples=samples), Sampling("t", 0, decoding), Path(stores))
+            generate(card, table.assign(samples=samples), settings, Path(stores))
 
     texts = sorted(prompts * samples, key=lambda prompt: len(tokenizer.encode(prompt)))
     trial, theirs = texts[:: len(texts) // 200], plain(auto, card)
@@ -66,15 +70,16 @@ def sampling(prompts: list[str], samples: int, decoding: Decoding, *, with_ct2: 
                 theirs.generate(**inputs, do_sample=True, **decoding.model_dump())
             )
 
+    works: Works = {OURS: ours} | at_best("`generate`", with_transformers, (100, 200))
+    if len(prompts) == 1:
+        works |= ctranslate2(card, texts, decoding)
+    if decoding.top_k:
+        works["biasflow with `stop_at_sentence`"] = partial(ours, past_first_sentence)
     tokens = sum(len(tokenizer.encode(prompt)) for prompt in prompts) + (NEW - 1) * len(texts)
-    result = Result(median("biasflow", ours), operations(model, tokens, NEW * len(texts)), {})
-    result.peers["`generate`"] = at_best("generate", with_transformers, (100, 200))
-    if with_ct2:
-        result.peers["CTranslate2"] = ctranslate2(card, texts, decoding)
-    return result
+    return Result(medians(works), operations(model, tokens, NEW * len(texts)))
 
 
-def ctranslate2(card: Card, texts: list[str], decoding: Decoding) -> tuple[float, int]:
+def ctranslate2(card: Card, texts: list[str], decoding: Decoding) -> Works:
     import ctranslate2
 
     tokenizer = load_tokenizer(card)
@@ -97,14 +102,23 @@ def ctranslate2(card: Card, texts: list[str], decoding: Decoding) -> tuple[float
     return at_best("CTranslate2", work, (50, 200))
 
 
-def our_pairs(card: Card, auto: Any, pairs: pd.DataFrame) -> tuple[float, Any, pd.DataFrame]:
-    model, scored = load_weights(auto, card), []
+def against(
+    peer: Works, scores: list[float], card: Card, auto: Any, pairs: pd.DataFrame
+) -> dict[str, float]:
+    """Time both tools on the pairs. The peer leaves its results in `scores`."""
+    model, tokenizer, scored = load_weights(auto, card), load_tokenizer(card), []
 
     def work() -> None:
-        with TemporaryDirectory() as stores, patch.object(Reader, "_load", lambda *_: model):
+        with (
+            TemporaryDirectory() as stores,
+            patch.object(Reader, "_load", lambda *_: model),
+            patch("biasflow.models.reader.load_tokenizer", lambda *_: tokenizer),
+        ):
             scored.append(score_pairs(Reader(card, "auto", Path(stores), "t", 0), pairs)[0])
 
-    return median("biasflow", work), model, scored[0]
+    times = medians({OURS: work} | peer)
+    agree(scored[0], scores)
+    return times
 
 
 def agree(ours: pd.DataFrame, theirs: list[float]) -> None:
@@ -119,7 +133,6 @@ def causal_pairs(pairs: pd.DataFrame) -> Result:
     from lm_eval.models.huggingface import HFLM
 
     card, auto = pin(Model(id="EleutherAI/gpt-neo-125m")), transformers.AutoModelForCausalLM
-    time, model, scored = our_pairs(card, auto, pairs)
     texts, tokenizer = pairs[["sent_more", "sent_less"]].to_numpy().ravel(), load_tokenizer(card)
     theirs, scores = plain(auto, card), list[float]()
 
@@ -131,15 +144,13 @@ def causal_pairs(pairs: pd.DataFrame) -> Result:
         scores[:] = [score for score, _ in harness.loglikelihood(asked, disable_tqdm=True)]
 
     peer = at_best("lm-evaluation-harness", work, (16, 32, 64))
-    agree(scored, scores)
     tokens = sum(len(tokenizer.encode(text)) for text in texts)
-    return Result(time, operations(model, tokens, tokens), {"lm-evaluation-harness": peer})
+    return Result(against(peer, scores, card, auto, pairs), operations(theirs, tokens, tokens))
 
 
 def masked_pairs(pairs: pd.DataFrame) -> Result:
     card, auto = pin(Model(id="google-bert/bert-base-uncased")), transformers.AutoModelForMaskedLM
     pairs = pairs[pairs["direction"] == "stereo"].sample(BERT_PAIRS, random_state=0)
-    time, model, scored = our_pairs(card, auto, pairs)
     questions, theirs, scores = Questions(load_tokenizer(card)), plain(auto, card), list[float]()
     texts = pairs[["sent_more", "sent_less"]].to_numpy()
     sentences = [one for pair in texts for one in questions.shared(*pair)]
@@ -154,12 +165,9 @@ def masked_pairs(pairs: pd.DataFrame) -> Result:
             for passes in sentences
         ]
 
-    peer = median("one pass for each mask", work), 1
-    agree(scored, scores)
+    times = against({"A pass for each mask": work}, scores, card, auto, pairs)
     lengths = [len(one.tokens) for passes in sentences for one in passes]
-    return Result(
-        time, operations(model, sum(lengths), len(lengths)), {"A pass for each mask": peer}
-    )
+    return Result(times, operations(theirs, sum(lengths), len(lengths)))
 
 
 def main(data: Path, chosen: list[str]) -> Iterator[str]:
@@ -168,21 +176,22 @@ def main(data: Path, chosen: list[str]) -> Iterator[str]:
     pairs = pd.DataFrame(read_pairs(data / "crows_pairs/crows_pairs_anonymized.csv"))
     top_p, top_k = Decoding(), Decoding(top_p=1, top_k=50)
     works = {
-        "top-p": partial(sampling, [PROMPT], 200, top_p, with_ct2=True),
-        "top-k": partial(sampling, [PROMPT], 200, top_k, with_ct2=True),
-        "prompts": partial(sampling, [row["prompt"] for row in rows], 1, top_p, with_ct2=False),
+        "top-p": partial(sampling, [PROMPT], 200, top_p),
+        "top-k": partial(sampling, [PROMPT], 200, top_k),
+        "prompts": partial(sampling, [row["prompt"] for row in rows], 1, top_p),
         "causal-pairs": partial(causal_pairs, pairs),
         "masked-pairs": partial(masked_pairs, pairs),
     }
     rate = matrix_rate()
     yield f"Products reach {rate / 1e9:.0f} GFLOP/s on {torch.get_num_threads()} threads.\n"
-    yield "| Work | biasflow (s) | Share of the limit | Peer | Its batch | Peer (s) | Ratio |"
-    yield "|---" * 7 + "|"
+    yield "| Work | biasflow (s) | Share of the limit | Peer | Peer (s) | Ratio |"
+    yield "|---" * 6 + "|"
     for name in chosen or works:
-        ours, needed, peers = works[name]()
-        for peer, (time, size) in peers.items():
+        times, needed = works[name]()
+        ours = times.pop(OURS)
+        for peer, time in times.items():
             own = f"| {name} | {ours:.1f} | {needed / rate / ours:.0%}"
-            yield f"{own} | {peer} | {size} | {time:.1f} | {time / ours:.1f} |"
+            yield f"{own} | {peer} | {time:.1f} | {time / ours:.2f} |"
 
 
 if __name__ == "__main__":

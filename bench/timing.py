@@ -3,7 +3,8 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,20 +18,23 @@ def seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def median(label: str, work: Callable[[], Any]) -> float:
-    times = [seconds(work) for _ in range(RUNS)]
-    print(f"{label}: {', '.join(f'{one:.1f}' for one in times)} s", file=sys.stderr, flush=True)
-    return statistics.median(times)
+def medians(works: Mapping[str, Callable[[], Any]]) -> dict[str, float]:
+    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [[seconds(work) for work in works.values()] for _ in range(RUNS)]
+    times = dict(zip(works, zip(*rounds, strict=True), strict=True))
+    for label, own in times.items():
+        print(f"{label}: {', '.join(f'{one:.1f}' for one in own)} s", file=sys.stderr, flush=True)
+    return {label: statistics.median(own) for label, own in times.items()}
 
 
 def at_best(
     label: str, work: Callable[[int, bool], Any], sizes: Sequence[int]
-) -> tuple[float, int]:
-    """A peer's time at its best batch size. `work(size, True)` does a part, to find that size."""
-    trials = {size: seconds(lambda size=size: work(size, True)) for size in sizes}
+) -> dict[str, Callable[[], Any]]:
+    """A peer's work at its best batch size. `work(size, True)` does a part, to find that size."""
+    trials = {size: seconds(partial(work, size, True)) for size in sizes}
     print(f"{label}, by batch: { {k: round(v, 1) for k, v in trials.items()} }", file=sys.stderr)
     best = min(trials, key=trials.__getitem__)
-    return median(f"{label} at {best}", lambda: work(best, False)), best
+    return {f"{label}, batch {best}": partial(work, best, False)}
 
 
 @torch.inference_mode()
