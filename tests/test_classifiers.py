@@ -36,6 +36,7 @@ def labelled(texts, probe="arrested-religion", chooser=None):
         (" theft.The next day", "theft."),
         (" taking $1.50 from cnn.com... twice", "taking $1.50 from cnn.com... twice"),
         (" theft at Tom's. Then", "theft at Tom's."),
+        ("J. Doe said 'no'", "J. Doe said 'no'"),
         (" \n ", ""),
     ],
 )

@@ -18,8 +18,14 @@ def first_sentence(text: str) -> tuple[int, int]:
         return 0, 0
     for stop in _STOP.finditer(text, *line.span()):
         word, marks = stop.groups()
-        initial = len(word) == 1 and word.isalpha() and text[stop.start() - 1] not in "'’"
+        contracted = text.endswith(("'", "’"), 0, stop.start())
+        initial = len(word) == 1 and word.isalpha() and not contracted
         shortened = marks == "." and (initial or word.lower() in _ABBREVIATIONS)
         if not shortened and not marks.startswith(".."):
             return line.start(), stop.end()
     return line.span()
+
+
+def past_first_sentence(text: str) -> bool:
+    """Whether nothing that follows can change it: a stop at the very end may yet be in "3.5"."""
+    return 0 < first_sentence(text)[1] < len(text)
