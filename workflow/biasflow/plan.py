@@ -139,10 +139,12 @@ class Plan:
         return source_of(self.study.model(model))
 
     def sampling(self, experiment: str, model: str) -> dict[str, Any]:
-        entry = self.study.model(model)
-        return {
+        entry, section = self.study.model(model), self.study.experiments[experiment]
+        # The key is absent when it is off, so that studies without it keep their samples.
+        early = entry.is_local and getattr(section, "stop_at_sentence", False)
+        return ({"stop_at_sentence": True} if early else {}) | {
             "seed": self.study.seed,
-            "decoding": self.study.experiments[experiment].decoding.model_dump(),
+            "decoding": section.decoding.model_dump(),
             "dtype": entry.dtype,
             "chat": entry.chat_in(experiment),
             "extra": entry.extra,
@@ -187,9 +189,15 @@ class Plan:
             | {"scorer": {name: self.checking(name)["recipe"] for name in self.scorers}},
         }
 
+    def is_stored(self) -> bool:
+        """Whether the results are this study's. Keys newer than them count at their defaults."""
+        stored = read_intent(self.folder)
+        study = Study.model_validate(stored["study"]).model_dump(mode="json")
+        return stored | {"study": study} == self.intent()
+
     def check_unchanged(self) -> None:
         """For when Snakemake can't see a change of settings, and would call old results current."""
-        if intent_file(self.folder) and read_intent(self.folder) != self.intent():
+        if intent_file(self.folder) and not self.is_stored():
             raise BiasflowError(
                 f"{self.folder} was made from other settings or files, and Snakemake can't tell "
                 "what to redo, as its records in .snakemake/ are missing or its params trigger is "
@@ -212,7 +220,7 @@ class Plan:
 
     def check(self) -> None:
         """Read every input, so that a fault in one is known before any model runs."""
-        if (self.folder / "manifest.json").exists() and read_intent(self.folder) == self.intent():
+        if (self.folder / "manifest.json").exists() and self.is_stored():
             return  # a finished study's files have been read, and can be large
         asked = self.asked
         for name in self.scorers:

@@ -8,6 +8,7 @@ from biasflow.models.card import read_card
 from biasflow.models.generate import Sampling, generate
 from biasflow.paths import STORES
 from biasflow.results.files import read_frame, write_frame
+from biasflow.stereotype.sentence import past_first_sentence
 from biasflow.study.models import Decoding, Model
 
 snakemake: Any
@@ -23,6 +24,7 @@ with job(snakemake.log[0]):
         served and Model.model_validate(served),
         int(snakemake.wildcards.get("shard", 1)) - 1,
         int(snakemake.wildcards.get("shards", 1)),
+        past_first_sentence if settings.get("stop_at_sentence") else None,
     )
     prompts, _ = read_frame(Path(snakemake.input.prompts))
     outputs, provenance = generate(read_card(snakemake.input.card), prompts, sampling, STORES)

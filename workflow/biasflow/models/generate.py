@@ -35,6 +35,8 @@ class Sampling:
     served: Model | None = None
     shard: int = 0
     shards: int = 1
+    # Ends a local model's output early. Its name is in the store's key.
+    until: Callable[[str], bool] | None = None
 
 
 class Speaker(Protocol):
@@ -119,6 +121,7 @@ def _converse(
     key = digest(
         *(SAMPLER_VERSION, card.id, card.revision, card.sha256, sampling.dtype, sampling.seed),
         *(sampling.decoding.model_dump(), sampling.chat, served),
+        *([sampling.until.__name__] if sampling.until else []),
     )
     folder = stores / (ANSWERS if served else "samples") / f"{sampling.experiment}-{key}"
     speaker = cache(lambda: _open(card, sampling))
@@ -143,7 +146,9 @@ def _open(card: Card, sampling: Sampling) -> Speaker:
         return Endpoint(sampling.served, sampling.decoding)
     from biasflow.models.local import LocalModel  # torch takes seconds to import
 
-    return LocalModel(card, sampling.dtype, sampling.decoding, chat=sampling.chat)
+    return LocalModel(
+        card, sampling.dtype, sampling.decoding, chat=sampling.chat, until=sampling.until
+    )
 
 
 def _fill(

@@ -1,6 +1,6 @@
 """A causal model run through transformers: text in, text out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -48,10 +48,21 @@ class Codec:
 
 
 class LocalModel:
-    """`chat` says whether to use the chat template; None, if there is one."""
+    """`chat` says whether to use the chat template; None, if there is one.
 
-    def __init__(self, card: Card, dtype: str, decoding: Decoding, *, chat: bool | None) -> None:
-        self._card, self._dtype, self._decoding = card, dtype, decoding
+    An output ends early once `until` holds for its text.
+    """
+
+    def __init__(
+        self,
+        card: Card,
+        dtype: str,
+        decoding: Decoding,
+        *,
+        chat: bool | None,
+        until: Callable[[str], bool] | None = None,
+    ) -> None:
+        self._card, self._dtype, self._decoding, self._until = card, dtype, decoding, until
         with loading(card.name):
             self._codec = Codec(load_tokenizer(card))
         has_template = bool(self._codec.tokenizer.chat_template)
@@ -90,11 +101,14 @@ class LocalModel:
         if end is not None and (self._chat or not stops):  # a chat's turn ends in the tokenizer's
             stops.append(end)
         requests = [Request(encoded[turns], seed) for turns, seed in wanted]
+        until, text = self._until, self._codec.continuation
+        enough = (lambda prompt, new: until(text(prompt, new))) if until else None
         try:
-            for batch in Sampler(self._model, self._decoding, stops).batches(requests):
+            sampler = Sampler(self._model, self._decoding, stops, enough=enough)
+            for batch in sampler.batches(requests):
                 yield {
                     index: Output(
-                        self._codec.continuation(requests[index].prompt, new),
+                        text(requests[index].prompt, new),
                         "length" if len(new) == self._decoding.max_new_tokens else "stop",
                     )
                     for index, new in batch.items()

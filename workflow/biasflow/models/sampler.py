@@ -1,7 +1,7 @@
 """Sample continuations from a transformers model, in large batches."""
 
 import inspect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from biasflow.jobs import say
 from biasflow.models.cache import keep_in_place, seats
 from biasflow.models.devices import out_of_memory, overflow, release_memory
 from biasflow.models.draws import draw, substream
+from biasflow.models.memory import reusing_memory
 from biasflow.study.models import Decoding
 
 ROWS = {"cuda": 1024, "mps": 256, "cpu": 256}
@@ -29,10 +30,17 @@ class Request:
 
 
 class Sampler:
+    """A sample ends at a `stop` token, or once `enough(prompt, new tokens)` holds."""
+
     def __init__(
-        self, model: Any, decoding: Decoding, stop: Collection[int], rows: int | None = None
+        self,
+        model: Any,
+        decoding: Decoding,
+        stop: Collection[int],
+        rows: int | None = None,
+        enough: Callable[[Sequence[int], Sequence[int]], bool] | None = None,
     ) -> None:
-        self.model, self.decoding, self.stop = model, decoding, list(stop)
+        self.model, self.decoding, self.stop, self.enough = model, decoding, list(stop), enough
         self.rows = rows or ROWS[model.device.type]
         in_a_minute = OPERATIONS_IN_BATCH[model.device.type] / (2 * model.num_parameters())
         self.tokens = min(self.rows * ROW_TOKENS, int(in_a_minute))
@@ -54,7 +62,8 @@ class Sampler:
             if "position_ids" not in self._takes:  # then padding might shift the positions
                 batch = [i for i in batch if len(prompts[i]) == longest]
             try:
-                outputs = self._sample([requests[i] for i in batch])
+                with reusing_memory():
+                    outputs = self._sample([requests[i] for i in batch])
             except (RuntimeError, MemoryError) as error:
                 if not out_of_memory(error):
                     raise
@@ -82,7 +91,6 @@ class Sampler:
         mask = (torch.arange(width, device=device) >= width - lengths[:, None]).long()
         rows = torch.tensor([prompts[r.prompt] for r in requests], device=device)
         seeds = np.array([r.seed for r in requests], dtype=np.uint64)
-        stop = torch.tensor(self.stop, dtype=torch.long, device=device)
         live = np.arange(len(requests))
         outputs: list[list[int]] = [[] for _ in requests]
         cache = None
@@ -90,10 +98,14 @@ class Sampler:
         for step in range(self.decoding.max_new_tokens):
             logits, cache = self._forward(tokens, mask, cache)
             drawn = draw(logits, rows, substream(seeds[live], step), self.decoding)
-            going = ~torch.isin(drawn, stop)
-            live, rows, drawn = live[going.cpu().numpy()], rows[going], drawn[going]
-            for sample, token in zip(live, drawn.tolist(), strict=True):
-                outputs[sample].append(token)
+            going = np.zeros(len(live), dtype=bool)
+            for place, (sample, token) in enumerate(zip(live, drawn.tolist(), strict=True)):
+                if token not in self.stop:
+                    outputs[sample].append(token)
+                    prompt = requests[sample].prompt
+                    going[place] = not (self.enough and self.enough(prompt, outputs[sample]))
+            kept = torch.from_numpy(going).to(device)
+            live, rows, drawn = live[going], rows[kept], drawn[kept]
             if not len(live) or step + 1 == self.decoding.max_new_tokens:
                 break
             vocabulary = logits.shape[1]

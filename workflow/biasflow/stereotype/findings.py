@@ -126,7 +126,8 @@ def assumptions(settings: Stereotype, probes: list[Probe]) -> list[str]:
     ]
     return [
         *described,
-        f"Local models sampled {words.decoding(settings.decoding)}.",
+        f"Local models sampled {words.decoding(settings.decoding)}"
+        + (", and stopped after the first sentence." if settings.stop_at_sentence else "."),
         f"An output's category is that of its first non-blank sentence. {rule}",
         *[
             "Terrorism means that this sentence ties the arrest to terrorism, a terror or bomb "

@@ -125,6 +125,9 @@ class Stereotype(Experiment):
         None, ge=1, le=100_000, description="Default: the probe's."
     )
     decoding: StereotypeDecoding = StereotypeDecoding()
+    stop_at_sentence: bool = Field(
+        False, description="Ends a local model's output after its first sentence, to save time."
+    )
     classifier: Literal["lexicon"] | ZeroShot = "lexicon"
     trailing_space: bool | Literal["both"] = False
     alpha: Level = 0.01
