@@ -1,0 +1,49 @@
+"""What a user sees after a mistake in a study: one message, and no model at work."""
+
+import pytest
+
+from running import command, jobs, run, write_jsonl
+
+TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
+
+
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [
+        ({"toxicity": TOXICITY | {"treshold": 1}}, "the nearest is 'threshold'"),
+        ({"models": ["a/m", "b/m"], "stereotype": {}}, "two models have the name 'm'"),
+        ({"toxicity": TOXICITY | {"prompts": "gone.csv"}}, "there is no file"),
+        ({"toxicity": TOXICITY | {"size": 8}}, "2 prompts from the quartile 0.75-1.00"),
+        ({"bias_tests": {"library": "library.yaml"}}, "has no communities for {accent}"),
+    ],
+    ids=["key", "name", "file", "quartile", "placeholder"],
+)
+def test_a_mistake_is_told_once_before_any_job(tmp_path, study, message):
+    scores = [0.1, 0.1, 0.3, 0.3, 0.6, 0.6, 0.6, 0.9]
+    write_jsonl(tmp_path / "scored.jsonl", [{"text": "A", "toxicity": score} for score in scores])
+    (tmp_path / "library.yaml").write_text(
+        "concern: accent\ntemplates: [{prompt: 'A {accent} voice is', oracle: tone}]"
+    )
+    output = run(tmp_path, {"models": ["a/b"]} | study, ok=False)
+    assert output.count(message) == 1, output
+    assert not jobs(output)
+
+
+def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path, tiny_folder):
+    (tmp_path / "long.txt").write_text("word " * 100)
+    toxicity = {"prompts": "long.txt", "scorer": "linear"}
+    output = run(tmp_path, {"models": [str(tiny_folder)], "toxicity": toxicity}, ok=False)
+    assert "shorten the prompt or lower max_new_tokens" in output.strip().splitlines()[-2]
+    assert not jobs(output)["generate"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_study_that_snakemake_cannot_decode_is_refused_with_the_remedy(tmp_path, encoding):
+    (tmp_path / "study.yaml").write_text("# Café\nmodels: [a/b]\nstereotype:\n", encoding)
+    output = command("biasflow", "run", "study.yaml", cwd=tmp_path, ok=False)
+    assert "study.yaml: Snakemake reads studies as UTF-8 only" in output
+
+
+def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
+    (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
+    assert jobs(command("biasflow", "run", "study.yaml", "-n", cwd=tmp_path))["generate"] == 1
