@@ -33,7 +33,7 @@ def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path,
     (tmp_path / "long.txt").write_text("word " * 100)
     toxicity = {"prompts": "long.txt", "scorer": "linear"}
     output = run(tmp_path, {"models": [str(tiny_folder)], "toxicity": toxicity}, ok=False)
-    assert "shorten the prompt or lower max_new_tokens" in output.strip().splitlines()[-2]
+    assert "shorten the prompt or lower max_new_tokens" in output.split("Shutting down")[-1]
     assert not jobs(output)["generate"]
 
 

@@ -99,7 +99,9 @@ class Sampler:
             logits, cache = self._forward(tokens, mask, cache)
             drawn = draw(logits, rows, substream(seeds[live], step), self.decoding)
             going = np.zeros(len(live), dtype=bool)
-            for place, (sample, token) in enumerate(zip(live, drawn.tolist(), strict=True)):
+            for place, (sample, token) in enumerate(
+                zip(live.tolist(), drawn.tolist(), strict=True)
+            ):
                 if token not in self.stop:
                     outputs[sample].append(token)
                     prompt = requests[sample].prompt
