@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 
 import pandas as pd
@@ -122,12 +123,15 @@ def test_pitfall_6_an_interrupted_run_resumes_with_separate_samples(
     assert sampled == [25, 10, 15, 5]
 
 
-@pytest.mark.parametrize("shards", [2, 5, 40])
-def test_the_number_of_shards_changes_no_output(tmp_path, tiny_folder, shards):
-    card, decoding = card_of(tiny_folder), Decoding(max_new_tokens=6)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_number_of_shards_changes_no_output(tmp_path, tiny_folder, seed):
+    card, decoding, rng = card_of(tiny_folder), Decoding(max_new_tokens=6), random.Random(seed)
     table = pd.DataFrame(
-        {"prompt_id": list("abc"), "prompt": ["A", "Bb b", "C"], "samples": [7, 1, 4]}
-    )
+        (str(i), "".join(rng.choices("Ab c", k=rng.randint(1, 9))), rng.randint(1, 7))
+        for i in range(rng.randint(1, 5))
+    ).set_axis(["prompt_id", "prompt", "samples"], axis=1)
+    outputs = int(table["samples"].sum())
+    shards = rng.randint(1, outputs) + seed % 2 * outputs  # every other time, some stay empty
     whole, _ = generate(card, table, Sampling("t", 0, decoding), tmp_path / "whole")
     parts = [
         generate(
