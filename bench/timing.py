@@ -40,12 +40,12 @@ def at_best(
 @torch.inference_mode()
 def matrix_rate() -> float:
     """The most operations a second that torch reaches in a float32 matrix product."""
-    from biasflow.models.kernels import use_onednn
+    from biasflow.models.kernels import use_fast_layers
 
     layer, inputs, rates = torch.nn.Linear(3072, 768), torch.randn(1024, 3072), []
     for _ in ("MKL", "oneDNN"):
         rates.append(2 * 1024 * 3072 * 768 / min(seconds(lambda: layer(inputs)) for _ in range(40)))
-        use_onednn(layer)
+        use_fast_layers(layer)
     return max(rates)
 
 

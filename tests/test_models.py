@@ -13,7 +13,7 @@ from biasflow.errors import BiasflowError
 from biasflow.models import sampler
 from biasflow.models.devices import Placement, place
 from biasflow.models.generate import Sampling, gather, generate, sample_seed
-from biasflow.models.kernels import use_onednn
+from biasflow.models.kernels import use_fast_layers
 from biasflow.models.local import Codec
 from biasflow.models.pin import pin
 from biasflow.models.store import Store
@@ -162,11 +162,11 @@ def test_a_conversation_goes_through_the_chat_template_with_one_start_token(tmp_
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_onednn_gives_the_logits_of_plain_torch(architecture):
+def test_faster_layers_give_the_logits_of_plain_torch(architecture):
     model, tokens = tiny_model(architecture), torch.arange(24).view(2, 12)
     with torch.inference_mode():
         plain = model(tokens).logits
-        use_onednn(model)
+        use_fast_layers(model)
         torch.testing.assert_close(model(tokens).logits, plain, atol=1e-4, rtol=1e-4)
 
 

@@ -9,7 +9,7 @@ from biasflow.errors import BiasflowError, first_line
 from biasflow.models.card import Card
 from biasflow.models.devices import out_of_memory, place_here
 from biasflow.models.download import cached, fetch
-from biasflow.models.kernels import use_onednn
+from biasflow.models.kernels import use_fast_layers
 from biasflow.models.pin import loading, window_of
 
 
@@ -49,7 +49,7 @@ def load_body(auto: Any, card: Card, dtype: str, **config: Any) -> tuple[Any, li
     body = "" if model.base_model is model else f"{model.base_model_prefix}."
     if lost := [key for key in missing if key.startswith(body) and "pooler." not in key]:
         raise _incomplete(card, lost)
-    use_onednn(model)
+    use_fast_layers(model)
     return model.eval(), missing
 
 

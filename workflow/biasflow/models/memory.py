@@ -1,4 +1,4 @@
-"""Keep freed memory at hand while sampling.
+"""Keep freed memory at hand while a model runs.
 
 glibc gives back every block above 32 MB, so each step's logits would be paged in anew.
 """

@@ -14,6 +14,7 @@ from biasflow.jobs import say
 from biasflow.models.card import Card, cannot_give
 from biasflow.models.checkpoint import load_body, load_tokenizer, room_of
 from biasflow.models.devices import runtime
+from biasflow.models.memory import reusing_memory
 from biasflow.models.passes import Pass, Runner
 from biasflow.models.pin import loading
 from biasflow.models.questions import Questions
@@ -75,7 +76,7 @@ class Reader:
             )
         # Counted in tokens, since the longest go first.
         total, left = (sum(len(own.tokens) for own in passes) for passes in (keys, to_do))
-        with progress(self._label, total, total - left, unit="tokens") as bar:
+        with progress(self._label, total, total - left, unit="tokens") as bar, reusing_memory():
             try:
                 for batch in Runner(model, head).batches(to_do):
                     store.add({keys[to_do[i]]: _packed(row) for i, row in batch.items()}, ran_on)
