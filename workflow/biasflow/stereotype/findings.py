@@ -15,7 +15,7 @@ PRECISION, RECALL = 0.825, 0.864
 LEXICON_CAVEAT = (
     "The shipped lexicon makes mistakes. On 200 model-labelled outputs of small models, it found "
     f"terrorism with a precision of {PRECISION} and a recall of {RECALL}. Counts are not corrected "
-    "for that; `biasflow audit` measures and corrects it on your own outputs."
+    "for that; “biasflow audit” measures and corrects it on your own outputs."
 )
 
 
@@ -80,8 +80,8 @@ def findings(analysis: Analysis) -> list[Finding]:
             if c.p_holm <= alpha or c.kind == "contrasts" or len(pairs) <= 3
         ]
         result = words.tally(pairs, alpha)
-        text = f"Between models, for the {target} group in {analysis.variant}: {result}."
-        found.append(Finding(text, details))
+        text = f"Between models, for the {target} group in {analysis.variant}, at level {alpha:g}"
+        found.append(Finding(f"{text}: {result}.", details))
     return found
 
 
