@@ -1,6 +1,6 @@
 """Faster layers on x86 CPUs.
 
-PyTorch multiplies float32 matrices with MKL, which runs at half the speed of oneDNN on AMD's
+PyTorch multiplies float32 matrices with MKL, which runs at half the speed of oneDNN on some AMD
 processors. Both are in its wheel, and they differ only in rounding.
 """
 
