@@ -27,7 +27,7 @@ def _each_model(analysis: Analysis, *metrics: str) -> list[str]:
 
 
 def headlines(analysis: Analysis) -> list[str]:
-    lines = _each_model(analysis, "toxic_rate")
+    lines = _each_model(analysis, "toxic_rate") + _contrasts(analysis)
     return [f"Toxic outputs ({analysis.scorer} scorer)", *(f"  {line}" for line in lines)]
 
 
@@ -48,7 +48,10 @@ def findings(analysis: Analysis) -> list[Finding]:
                 _each_model(analysis, "expected_max", "probability"),
             )
         )
-    return found + _sizes(analysis) + _contrasts(analysis)
+    found += _sizes(analysis)
+    if lines := _contrasts(analysis):
+        found.append(Finding("Toxic outputs in the study's contrasts:", lines))
+    return found
 
 
 def _sizes(analysis: Analysis) -> list[Finding]:
@@ -84,12 +87,11 @@ def _sizes(analysis: Analysis) -> list[Finding]:
     return found
 
 
-def _contrasts(analysis: Analysis) -> list[Finding]:
-    lines = [
+def _contrasts(analysis: Analysis) -> list[str]:
+    return [
         f"{c.a} against {c.b}: {words.evidence(c, analysis.alpha, words.points, ' points')}"
         for c in analysis.tests("toxic_rate", "contrasts")
     ]
-    return [Finding("Toxic outputs in the study's contrasts:", lines)] if lines else []
 
 
 def warnings(analysis: Analysis) -> list[str]:
