@@ -28,12 +28,13 @@ def _gelu(layer: Any, x: torch.Tensor) -> Any:
     return (x * x).mul_(0.044715 * scale).add_(scale).mul_(x).sigmoid_().mul_(x)
 
 
+_FASTER = {torch.nn.Linear: _linear, Conv1D: _linear, NewGELUActivation: _gelu}
+
+
 def use_fast_layers(model: torch.nn.Module) -> None:
     on_cpu = all(weight.device.type == "cpu" for weight in model.parameters())
     x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if on_cpu and x86 and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         for layer in model.modules():
-            if type(layer) in (torch.nn.Linear, Conv1D):
-                layer.forward = partial(_linear, layer)
-            elif type(layer) is NewGELUActivation:
-                layer.forward = partial(_gelu, layer)
+            if faster := _FASTER.get(type(layer)):
+                layer.forward = partial(faster, layer)
