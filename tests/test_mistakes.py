@@ -1,5 +1,6 @@
 """What a user sees after a mistake in a study: one message, and no model at work."""
 
+import pandas as pd
 import pytest
 
 from running import command, jobs, run, write_jsonl
@@ -37,11 +38,16 @@ def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path,
     assert not jobs(output)["generate"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_a_study_that_snakemake_cannot_decode_is_refused_with_the_remedy(tmp_path, encoding):
-    (tmp_path / "study.yaml").write_text("# Café\nmodels: [a/b]\nstereotype:\n", encoding)
-    output = command("biasflow", "run", "study.yaml", cwd=tmp_path, ok=False)
-    assert "study.yaml: Snakemake reads studies as UTF-8 only" in output
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encoding):
+    (home := tmp_path / "my thesis").mkdir()
+    name = "plain" if encoding == "utf-16-le" else "café"  # ASCII with no mark is valid UTF-8 too
+    study = f"models: [a/b]\ntoxicity: {{prompts: {name}.txt, scorer: linear}}\n"
+    (home / f"{name}.txt").write_text("One\n")
+    (home / "mine.yaml").write_text(study, encoding)
+    command("biasflow", "run", "my thesis/mine.yaml", "prompts", "-d", "out", cwd=tmp_path)
+    prompts = pd.read_parquet(tmp_path / "out/results/mine/prompts/toxicity.parquet")
+    assert prompts["prompt"].tolist() == ["One"]
 
 
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):

@@ -12,6 +12,7 @@ from biasflow.errors import BiasflowError
 from biasflow.paths import RESULTS, ROOT
 from biasflow.results.layout import summary
 from biasflow.study.load import study_name
+from biasflow.study.stand_in import for_snakemake
 
 
 def run(file: Path, flags: Sequence[str]) -> int:
@@ -25,20 +26,18 @@ def run(file: Path, flags: Sequence[str]) -> int:
         raise BiasflowError(f"--config: {error}") from error
     # Read here first, since Snakemake's own loader would meet a broken file with a traceback.
     name = study_name([file], overrides)
-    try:
-        file.read_bytes().decode("utf-8")
-    except UnicodeDecodeError:
-        raise BiasflowError(f"{file}: Snakemake reads studies as UTF-8 only; save it so") from None
+    directory = Path(given.directory or ".")
 
     placed = given.cores or given.jobs or given.profile or "SNAKEMAKE_PROFILE" in os.environ
-    command = [sys.executable, "-m", "snakemake", "--configfile", str(file.absolute())]
+    command = [sys.executable, "-m", "snakemake"]
+    command += ["--configfile", str(for_snakemake(file, directory))]
     command += ["--rerun-incomplete", *([] if placed else ["--cores", "all"])]
     if not (
         given.profile or given.executor or given.resources or "SNAKEMAKE_PROFILE" in os.environ
     ):
         command += ["--resources", f"mem_mb={psutil.virtual_memory().available // 10**6}"]
     command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), *flags]
-    folder = Path(given.directory or ".") / RESULTS / (name or "")
+    folder = directory / RESULTS / (name or "")
     before = _written(folder)
     process = subprocess.Popen(command)
     while process.returncode is None:

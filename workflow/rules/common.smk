@@ -16,6 +16,7 @@ from biasflow.results.layout import INTENT, JUNIT, retract, summary
 from biasflow.study.load import anchor_data_dir, load_study, study_name
 from biasflow.study.schema import BENCHMARKS, SAMPLED
 from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
+from biasflow.study.stand_in import original
 from biasflow.toxicity.scorers.service import Service
 from biasflow.toxicity.scorers.version import TRAINING_VERSION
 from biasflow.workload import Workload
@@ -30,7 +31,7 @@ def read_plan():
     files, overrides = [], config
     if workflow.modifier.is_main_snakefile():
         default = Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"
-        files = list(workflow.overwrite_configfiles) or [default]
+        files = [original(Path(file)) for file in workflow.overwrite_configfiles] or [default]
         overrides = workflow.config_settings.config
     dry_run = workflow.output_settings.dryrun
     anchor_data_dir(workflow.rundir)
