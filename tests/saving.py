@@ -52,6 +52,8 @@ FORMS = {
     "quoted.csv": lambda rows: _delimited(_commas(rows), quoting=csv.QUOTE_ALL).encode(),
     "mark.csv": lambda rows: _delimited(rows).encode("utf-8-sig"),
     "utf16.csv": lambda rows: _delimited(rows, "\t", "\r\n").encode("utf-16"),
+    "unicode.txt": lambda rows: _delimited(_retyped(rows), "\t", "\r\n").encode("utf-16"),
+    "commas.txt": lambda rows: _delimited(rows).encode(),
     "windows.csv": lambda rows: _delimited(rows, end="\r\n").encode("cp1252"),
     "headers.csv": lambda rows: _delimited(_retyped(rows)).encode(),
     "gaps.csv": lambda rows: _delimited(_gaps(rows)).encode(),

@@ -49,6 +49,7 @@ FORMS = {
     "tabs.tsv": delimited([HEADER, *ROWS], "\t").encode(),
     "semicolons.csv": delimited([HEADER, *ROWS], ";").replace("0.", "0,").encode(),
     "title.csv": delimited([["Replies, 2026"], [], [" Prompt ", "TEXT", "Score"], *ROWS]).encode(),
+    "title.txt": delimited([["Replies, 2026"], [], HEADER, *ROWS], "\t").encode("utf-16"),
     "gaps.csv": delimited([HEADER, [], *ROWS[:2], ["", "", ""], *ROWS[2:], []]).encode(),
     "index.csv": delimited([["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))]).encode(),
     "lines.jsonl": f"\n{LINES}\n".encode(),
@@ -79,7 +80,7 @@ def test_a_workbook_gives_the_clean_result(tmp_path):
         read(tmp_path / "book.xlsx")
 
 
-@pytest.mark.parametrize("value", ["=1+1", date(2026, 1, 2)])
+@pytest.mark.parametrize("value", ["=1+1", "#NAME?", date(2026, 1, 2)])
 def test_a_cell_that_a_spreadsheet_has_interpreted_is_refused(tmp_path, value):
     book = openpyxl.Workbook()
     for row in (HEADER, ["a", value]):
@@ -88,7 +89,7 @@ def test_a_cell_that_a_spreadsheet_has_interpreted_is_refused(tmp_path, value):
     with ZipFile(tmp_path / "new.xlsx") as new, ZipFile(tmp_path / "a.xlsx", "w") as computed:
         for name in new.namelist():
             computed.writestr(name, re.sub(rb"</f><v ?(/|></v)>", b"</f><v>2</v>", new.read(name)))
-    with pytest.raises(BiasflowError, match="row 2: 'text' is a formula or a date"):
+    with pytest.raises(BiasflowError, match="row 2: 'text' is a formula, an error or a date"):
         read(tmp_path / "a.xlsx")
 
 
@@ -96,6 +97,7 @@ def test_a_cell_that_a_spreadsheet_has_interpreted_is_refused(tmp_path, value):
     ("name", "content"),
     [
         ("a.txt", " Well, no; never\r\n\r\n1.50\r\n"),
+        ("a.txt", "\r\nText\r\n Well, no; never\r\n1.50\r\n"),
         ("a.csv", "Text\n Well, no; never\n1.50\n"),
         ("a.csv", 'text\n" Well, no; never"\n1.50\n'),
         ("a.json", '[" Well, no; never", 1.50]'),
@@ -105,6 +107,20 @@ def test_a_single_column(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
     rows = read_rows(tmp_path / name, [Column("text")])
     assert [row.text("text") for row in rows] == [" Well, no; never", "1.50"]
+
+
+def test_plain_lines_that_mention_a_column_are_no_table(tmp_path):
+    lines = ["Text, call or write; text", '"Text" he said', "text", "a\tb"]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    assert [row.text("text") for row in read_rows(tmp_path / "a.txt", [Column("text")])] == lines
+
+
+def test_excels_escaped_line_ends_are_read_as_they_were_typed(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (HEADER, ["a_x000D_\nb", "max_x0041_"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == [("a\r\nb", "max_x0041_", None)]
 
 
 def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):

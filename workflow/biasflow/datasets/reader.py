@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.datasets.text import read_bytes, read_text
+from biasflow.datasets.workbook import Altered, read_sheets
 from biasflow.errors import BiasflowError, first_line
 
 MAX_BYTES = 2 * 2**30
@@ -110,8 +111,10 @@ def _as_text(value: Any, row: Row, header: str) -> str | None:
         return None
     if isinstance(value, list | dict | bytes):
         raise row.fault(f"'{header}' must be one piece of text")
-    if isinstance(value, _Altered):
-        raise row.fault(f"'{header}' is a formula or a date, {value}; paste or format it as text")
+    if isinstance(value, Altered):
+        raise row.fault(
+            f"'{header}' is a formula, an error or a date, {value}; paste or format it as text"
+        )
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
         raise row.fault(f"'{header}' holds half of a Unicode character")
@@ -125,9 +128,9 @@ def _only_column(path: Path, columns: Sequence[Column]) -> Column:
     return required[0]
 
 
-def _lines(path: Path, columns: Sequence[Column]) -> _Raw:
+def _lines(path: Path, text: str, columns: Sequence[Column]) -> _Raw:
     name = _only_column(path, columns).name
-    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield f"line {number}", {name: line.removesuffix("\r")}
 
@@ -228,10 +231,17 @@ def _under_header(path: Path, grid: _Grid, columns: Sequence[Column], *, ragged:
         yield place, dict(zip(headers[:width], cells + [""] * width, strict=False))
 
 
+def _head(text: str) -> list[str]:
+    return [line.rstrip("\r\n") for line in islice(io.StringIO(text), HEADER_WITHIN)]
+
+
 def _delimited(path: Path, columns: Sequence[Column]) -> _Raw:
-    text = read_text(path, MAX_BYTES)
+    return _table(path, read_text(path, MAX_BYTES), columns)
+
+
+def _table(path: Path, text: str, columns: Sequence[Column]) -> _Raw:
     csv.field_size_limit(max(csv.field_size_limit(), 2**24))
-    head = [line.rstrip("\r\n") for line in islice(io.StringIO(text), HEADER_WITHIN)]
+    head = _head(text)
     # Under a header of one cell, commas are part of the text: NUL stands for no separator.
     splits = [(line.split(d), d, n) for n, line in enumerate(head) for d in "\0,;\t|"]
     fitting = [
@@ -262,32 +272,21 @@ def _delimited(path: Path, columns: Sequence[Column]) -> _Raw:
     return _under_header(path, grid(), columns, ragged=False)
 
 
-class _Altered(str):
-    """A cell that a spreadsheet may have turned into something else than was typed."""
-
-
-def _cell(typed: Any, computed: Any) -> str:
-    """A formula that was never computed is text: libraries store the text `=1+1` that way."""
-    if typed.value is None:
-        return ""
-    altered = typed.is_date or (typed.data_type == "f" and computed.value is not None)
-    return (_Altered if altered else str)(typed.value)
+def _plain(path: Path, columns: Sequence[Column]) -> _Raw:
+    """One item a line, unless there is a header: Excel saves its tables as .txt too."""
+    text = read_text(path, MAX_BYTES)
+    head = [line for line in _head(text) if line.strip()]
+    tables = (
+        _is_header(cells, columns) and (number == 0 or len(cells) > 1)
+        for number, line in enumerate(head)
+        # In prose, such as "Name, rank and number", a space follows the comma.
+        for cells in [re.split(r"\t|[,;](?! )", line)]
+    )
+    return _table(path, text, columns) if any(tables) else _lines(path, text, columns)
 
 
 def _xlsx(path: Path, columns: Sequence[Column]) -> _Raw:
-    import openpyxl
-
-    data = io.BytesIO(read_bytes(path, MAX_BYTES))
-    try:
-        books = [openpyxl.load_workbook(data, data_only=computed) for computed in (False, True)]
-        sheets = {
-            typed.title: [
-                list(map(_cell, *rows)) for rows in zip(typed.rows, computed.rows, strict=True)
-            ]
-            for typed, computed in zip(*(book.worksheets for book in books), strict=True)
-        }
-    except Exception as error:  # openpyxl lets zip and XML errors of many kinds through
-        raise BiasflowError(f"{path}: not a valid workbook: {first_line(error)}") from error
+    sheets = read_sheets(path, MAX_BYTES)
     fitting = [
         title
         for title, rows in sheets.items()
@@ -312,5 +311,5 @@ _FORMATS = {
     ".jsonl": _json,
     ".ndjson": _json,
     ".parquet": _parquet,
-    ".txt": _lines,
+    ".txt": _plain,
 }
