@@ -146,6 +146,7 @@ def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
         ("a.jsonl", b'{"prompt": "a", "text": "\\ud83d"}', "half of a Unicode character"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.txt", b"a\n", "it needs columns 'prompt' and 'text'"),
+        ("a.txt", b"question\treply\na\tb\n", "is a header with 'prompt' and 'text'"),
         ("a.xlsx", b"prompt,text", "not a valid workbook"),
         ("a.parquet", b"prompt,text", "not valid Parquet"),
         ("a.docx", b"", "unknown kind of file"),

@@ -273,16 +273,16 @@ def _table(path: Path, text: str, columns: Sequence[Column]) -> _Raw:
 
 
 def _plain(path: Path, columns: Sequence[Column]) -> _Raw:
-    """One item a line, unless there is a header: Excel saves its tables as .txt too."""
+    """One item a line, unless it has a header or columns: Excel saves its tables as .txt too."""
     text = read_text(path, MAX_BYTES)
-    head = [line for line in _head(text) if line.strip()]
-    tables = (
-        _is_header(cells, columns) and (number == 0 or len(cells) > 1)
-        for number, line in enumerate(head)
-        # In prose, such as "Name, rank and number", a space follows the comma.
-        for cells in [re.split(r"\t|[,;](?! )", line)]
+    head = [line.strip() for line in _head(text) if line.strip()]
+    # In prose, such as "Name, rank and number", a space follows the comma.
+    rows = [re.split(r"\t|[,;](?! )", line) for line in head]
+    headed = any(
+        _is_header(cells, columns) for n, cells in enumerate(rows) if n == 0 or len(cells) > 1
     )
-    return _table(path, text, columns) if any(tables) else _lines(path, text, columns)
+    tabbed = sum("\t" in line for line in head) > max(1, len(head) / 2)
+    return _table(path, text, columns) if headed or tabbed else _lines(path, text, columns)
 
 
 def _xlsx(path: Path, columns: Sequence[Column]) -> _Raw:
