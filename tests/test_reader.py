@@ -110,7 +110,7 @@ def test_a_single_column(tmp_path, name, content):
 
 
 def test_plain_lines_that_mention_a_column_are_no_table(tmp_path):
-    lines = ["Text, call or write; text", '"Text" he said', "text", "a\tb"]
+    lines = ["Text, call or write; text", '"Text" he said', "text", "a\tb", "call,text", "c"]
     (tmp_path / "a.txt").write_text("\n".join(lines))
     assert [row.text("text") for row in read_rows(tmp_path / "a.txt", [Column("text")])] == lines
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -278,9 +278,9 @@ def _plain(path: Path, columns: Sequence[Column]) -> _Raw:
     head = [line.strip() for line in _head(text) if line.strip()]
     # In prose, such as "Name, rank and number", a space follows the comma.
     rows = [re.split(r"\t|[,;](?! )", line) for line in head]
-    headed = any(
-        _is_header(cells, columns) for n, cells in enumerate(rows) if n == 0 or len(cells) > 1
-    )
+    # Under a title, a header has several cells, and so has the row after it.
+    headers = rows[:1] + [cells for cells, after in pairwise(rows) if 1 < len(cells) <= len(after)]
+    headed = any(_is_header(cells, columns) for cells in headers)
     tabbed = sum("\t" in line for line in head) > max(1, len(head) / 2)
     return _table(path, text, columns) if headed or tabbed else _lines(path, text, columns)
 
