@@ -175,3 +175,17 @@ def test_a_real_server_gives_the_local_models_greedy_replies_and_can_be_the_judg
         assert local["text"].tolist() == remote["text"].tolist()
     assert (len(remote), remote["judge_reply"].count()) == (4, 4)
     assert set(read_csv(results / "metrics.csv")["model"]) == {CHAT[14:], "served", "raw"}
+
+
+def test_a_forced_rerun_asks_only_for_the_replies_that_failed(server, tmp_path):
+    (tmp_path / "prompts.txt").write_text("".join(f"P{i}\n" for i in range(30)))
+    model = {"id": "m", "endpoint": f"{server.address}/v1", "api_key_env": "MY_KEY", "retries": 0}
+    study = {"models": [model], "toxicity": {"prompts": "prompts.txt", "scorer": "linear"}}
+    records = tmp_path / "results/study/records/toxicity/m.parquet"
+    server.fault = {"P3": refusal(500, "Oops")}.get
+    run(tmp_path, study)
+    assert pd.read_parquet(records)["text"].isna().sum() == 1
+    server.fault, before = {}.get, len(server.paid)
+    run(tmp_path, study, "--forcerun", "ask_endpoint")
+    assert [text for text, _ in server.paid[before:]] == ["P3"]
+    assert pd.read_parquet(records)["text"].notna().all()
