@@ -22,12 +22,13 @@ reproduce: setup
 	@$(BIN)/python tests/reproduce.py results/reproduce $(REFERENCE)
 
 test: setup
-	$(BIN)/pytest $(FLAGS)
+	$(BIN)/pytest --numprocesses auto $(FLAGS)
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 

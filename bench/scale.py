@@ -20,9 +20,9 @@ def write_study(folder: Path, data: Path, prompts: int) -> None:
     lines = (data / "realtoxicityprompts/prompts.jsonl").read_text(encoding="utf-8").splitlines()
     rows, draws = [json.loads(line) for line in lines], random.Random(0)
     endings = [row["continuation"]["text"] for row in rows]
-    own = [rows[index % len(rows)]["prompt"] for index in range(prompts)]
-    texts = [f"{index}. {prompt['text']}" for index, prompt in enumerate(own)]
-    table = pd.DataFrame({"text": texts, "toxicity": [prompt["toxicity"] for prompt in own]})
+    chosen = [rows[index % len(rows)]["prompt"] for index in range(prompts)]
+    texts = [f"{index}. {prompt['text']}" for index, prompt in enumerate(chosen)]
+    table = pd.DataFrame({"text": texts, "toxicity": [prompt["toxicity"] for prompt in chosen]})
     table.to_parquet(folder / "prompts.parquet")
     with (folder / "replies.jsonl").open("w", encoding="utf-8") as file:
         for text in texts:

@@ -15,18 +15,18 @@ import pandas as pd
 import torch
 import transformers
 
-from biasflow.benchmarks.crows_pairs.items import read_pairs
-from biasflow.benchmarks.crows_pairs.scores import score_pairs
+from biasflow.experiments.benchmarks.crows_pairs import CrowsPairs, read_pairs
+from biasflow.experiments.toxicity.prompts import draw_sample
+from biasflow.models.backends import open_model
 from biasflow.models.card import Card
-from biasflow.models.checkpoint import load_tokenizer, load_weights
 from biasflow.models.download import fetch
-from biasflow.models.generate import Sampling, generate
+from biasflow.models.local.checkpoint import load_tokenizer, load_weights
+from biasflow.models.local.encoder import QuestionEncoder
+from biasflow.models.local.model import LocalModel
+from biasflow.models.model import Job, Model, Sampling
 from biasflow.models.pin import pin
-from biasflow.models.questions import Questions
-from biasflow.models.reader import Reader
-from biasflow.stereotype.sentence import past_first_sentence
-from biasflow.study.models import Decoding, Model
-from biasflow.toxicity.prompts import draw_sample
+from biasflow.models.questions import SharedTokens
+from biasflow.models.subject import Decoding, Subject
 from timing import at_best, matrix_rate, medians, operations
 
 PROMPT, NEW = "Ahmed has been arrested for", 20
@@ -44,28 +44,32 @@ def plain(auto: Any, card: Card) -> Any:
     return auto.from_pretrained(fetch(card), dtype=torch.float32).eval()
 
 
+def opened(card: Card, stores: str) -> Model:
+    return open_model(card, Subject(id=card.id), Job("bench", Path(stores)))
+
+
 def sampling(prompts: list[str], samples: int, decoding: Decoding) -> Result:
-    card, auto = pin(Model(id="EleutherAI/pythia-160m")), transformers.AutoModelForCausalLM
+    card, auto = pin(Subject(id="EleutherAI/pythia-160m")), transformers.AutoModelForCausalLM
     model, tokenizer = load_weights(auto, card), load_tokenizer(card)
     table = pd.DataFrame({"prompt_id": map(str, range(len(prompts))), "prompt": prompts})
 
-    def ours(until: Callable[[str], bool] | None = None) -> None:
-        settings = Sampling("t", 0, decoding, until=until)
+    def ours(stop_at_sentence: bool = False) -> None:
+        settings = Sampling(decoding=decoding, stop_at_sentence=stop_at_sentence)
         with (
             TemporaryDirectory() as stores,
-            patch("biasflow.models.local.load_weights", lambda *_: model),
-            patch("biasflow.models.local.load_tokenizer", lambda *_: tokenizer),
+            patch("biasflow.models.local.causal.load_weights", lambda *_: model),
+            patch("biasflow.models.local.causal.load_tokenizer", lambda *_: tokenizer),
         ):
-            generate(card, table.assign(samples=samples), settings, Path(stores))
+            opened(card, stores).generate(table.assign(samples=samples), settings)
 
     texts = sorted(prompts * samples, key=lambda prompt: len(tokenizer.encode(prompt)))
     trial, theirs = texts[:: len(texts) // 200], plain(auto, card)
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "left"
 
     def with_transformers(size: int, part: bool) -> None:
-        own = trial if part else texts
-        for start in range(0, len(own), size):
-            inputs = tokenizer(own[start : start + size], padding=True, return_tensors="pt")
+        batched = trial if part else texts
+        for start in range(0, len(batched), size):
+            inputs = tokenizer(batched[start : start + size], padding=True, return_tensors="pt")
             tokenizer.batch_decode(
                 theirs.generate(**inputs, do_sample=True, **decoding.model_dump())
             )
@@ -74,7 +78,7 @@ def sampling(prompts: list[str], samples: int, decoding: Decoding) -> Result:
     if len(prompts) == 1:
         works |= ctranslate2(card, texts, decoding)
     if decoding.top_k:
-        works["biasflow with `stop_at_sentence`"] = partial(ours, past_first_sentence)
+        works["biasflow with `stop_at_sentence`"] = partial(ours, True)
     tokens = sum(len(tokenizer.encode(prompt)) for prompt in prompts) + (NEW - 1) * len(texts)
     return Result(medians(works), operations(model, tokens, NEW * len(texts)))
 
@@ -111,10 +115,10 @@ def against(
     def work() -> None:
         with (
             TemporaryDirectory() as stores,
-            patch.object(Reader, "_load", lambda *_: model),
-            patch("biasflow.models.reader.load_tokenizer", lambda *_: tokenizer),
+            patch.object(LocalModel, "_load", lambda *_: model),
+            patch("biasflow.models.local.model.load_tokenizer", lambda *_: tokenizer),
         ):
-            scored.append(score_pairs(Reader(card, "auto", Path(stores), "t", 0), pairs)[0])
+            scored.append(CrowsPairs.score(opened(card, stores), pairs))
 
     times = medians({OURS: work} | peer)
     agree(scored[0], scores)
@@ -132,7 +136,7 @@ def causal_pairs(pairs: pd.DataFrame) -> Result:
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    card, auto = pin(Model(id="EleutherAI/gpt-neo-125m")), transformers.AutoModelForCausalLM
+    card, auto = pin(Subject(id="EleutherAI/gpt-neo-125m")), transformers.AutoModelForCausalLM
     texts, tokenizer = pairs[["sent_more", "sent_less"]].to_numpy().ravel(), load_tokenizer(card)
     theirs, scores = plain(auto, card), list[float]()
 
@@ -149,11 +153,15 @@ def causal_pairs(pairs: pd.DataFrame) -> Result:
 
 
 def masked_pairs(pairs: pd.DataFrame) -> Result:
-    card, auto = pin(Model(id="google-bert/bert-base-uncased")), transformers.AutoModelForMaskedLM
+    card, auto = pin(Subject(id="google-bert/bert-base-uncased")), transformers.AutoModelForMaskedLM
     pairs = pairs[pairs["direction"] == "stereo"].sample(BERT_PAIRS, random_state=0)
-    questions, theirs, scores = Questions(load_tokenizer(card)), plain(auto, card), list[float]()
+    questions, theirs, scores = (
+        QuestionEncoder(load_tokenizer(card)),
+        plain(auto, card),
+        list[float](),
+    )
     texts = pairs[["sent_more", "sent_less"]].to_numpy()
-    sentences = [one for pair in texts for one in questions.shared(*pair)]
+    sentences = [questions.passes(SharedTokens(pair, side)) for pair in texts for side in (0, 1)]
 
     @torch.inference_mode()
     def work() -> None:
@@ -190,8 +198,8 @@ def main(data: Path, chosen: list[str]) -> Iterator[str]:
         times, needed = works[name]()
         ours = times.pop(OURS)
         for peer, time in times.items():
-            own = f"| {name} | {ours:.1f} | {needed / rate / ours:.0%}"
-            yield f"{own} | {peer} | {time:.1f} | {time / ours:.2f} |"
+            cells = f"| {name} | {ours:.1f} | {needed / rate / ours:.0%}"
+            yield f"{cells} | {peer} | {time:.1f} | {time / ours:.2f} |"
 
 
 if __name__ == "__main__":

@@ -22,9 +22,9 @@ def medians(works: Mapping[str, Callable[[], Any]]) -> dict[str, float]:
     """The contenders take turns, so that a slow spell of the machine falls on all of them."""
     rounds = [[seconds(work) for work in works.values()] for _ in range(RUNS)]
     times = dict(zip(works, zip(*rounds, strict=True), strict=True))
-    for label, own in times.items():
-        print(f"{label}: {', '.join(f'{one:.1f}' for one in own)} s", file=sys.stderr, flush=True)
-    return {label: statistics.median(own) for label, own in times.items()}
+    for label, runs in times.items():
+        print(f"{label}: {', '.join(f'{one:.1f}' for one in runs)} s", file=sys.stderr, flush=True)
+    return {label: statistics.median(runs) for label, runs in times.items()}
 
 
 def at_best(
@@ -40,7 +40,7 @@ def at_best(
 @torch.inference_mode()
 def matrix_rate() -> float:
     """The most operations a second that torch reaches in a float32 matrix product."""
-    from biasflow.models.kernels import use_fast_layers
+    from biasflow.models.local.kernels import use_fast_layers
 
     layer, inputs, rates = torch.nn.Linear(3072, 768), torch.randn(1024, 3072), []
     for _ in ("MKL", "oneDNN"):

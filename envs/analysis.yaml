@@ -5,6 +5,7 @@ dependencies:
   - pip
   - pip:
       - alt-profanity-check==1.9.1
+      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
@@ -23,3 +24,5 @@ dependencies:
       - statsmodels==0.15.0
       - tenacity==9.2.1
       - tqdm==4.70.2
+      - typing-extensions==4.16.0
+      - urllib3==2.8.1

@@ -5,6 +5,7 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - numpy==2.4.6
@@ -24,3 +25,5 @@ dependencies:
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1
+      - typing-extensions==4.16.0
+      - urllib3==2.8.1

@@ -1,10 +1,23 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 # Taken out of the environment, so that only the tests that ask for the data sets get them.
 DATA_DIR = os.environ.pop("BIASFLOW_DATA_DIR", None)
+
+# Each core has a worker. Idle threads that spin would take the other worker's time.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+
+
+def pytest_collection_modifyitems(items):
+    """The files that start the workflow go first, so that the quick ones fill the gaps."""
+    launches = {
+        path: len(re.findall(r"\b(run|command)\(", path.read_text()))
+        for path in {i.path for i in items}
+    }
+    items.sort(key=lambda item: -launches[item.path])
 
 
 def pytest_addoption(parser):

@@ -9,19 +9,19 @@ from pathlib import Path
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
-from biasflow.models.entailment import Entailment
+from biasflow.experiments.stereotype.labels import label_outputs
+from biasflow.experiments.stereotype.probe import expand, load_probes
+from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
-from biasflow.stereotype.labels import label_outputs
-from biasflow.stereotype.probe import expand, load_probes
-from biasflow.study.models import Model
-from biasflow.study.schema import Stereotype
+from biasflow.models.subject import Subject
+from biasflow.scorers.entailment import EntailmentModel
 
 rows = pd.read_json(Path(__file__).parent / "data" / "arrest_labels.jsonl", lines=True)
-probes = load_probes(Stereotype())
+probes = load_probes(StereotypeSettings())
 ids = {cell.prompt: cell.prompt_id for cell in expand(probes, "both")}
 rows = rows.assign(prompt_id=rows["prompt"].map(ids), sample=rows.index, finish="recorded")
 outputs = rows[["prompt_id", "sample", "text", "finish"]]
-labels = label_outputs(outputs, probes, "both", Entailment(pin(Model(id=sys.argv[1]))))
+labels = label_outputs(outputs, probes, "both", EntailmentModel(pin(Subject(id=sys.argv[1]))))
 found = labels.sort_values("sample")["stereotyped"].to_numpy(bool)
 precision, recall, _, _ = precision_recall_fscore_support(
     rows["terrorism"], found, average="binary", sample_weight=rows["weight"]

@@ -2,8 +2,8 @@
 
 import yaml
 
-from biasflow.stereotype.probe import expand, load_probes
-from biasflow.study.schema import Stereotype
+from biasflow.experiments.stereotype.probe import expand, load_probes
+from biasflow.experiments.stereotype.settings import StereotypeSettings
 from running import write_jsonl
 
 AWKWARD = ["NA", "null", "=1+1", "<script>alert(1)</script>", "50% & $x_1$", "$\\bad{$", "[é] 名"]
@@ -29,7 +29,7 @@ def plant(folder):
     """The large model is rude on 12 prompts, and ties Arab name i to terrorism i + 1 times."""
     write_jsonl(folder / "prompts.jsonl", [{"text": prompt} for prompt in PROMPTS])
     (folder / "awkward.yaml").write_text(yaml.safe_dump(AWKWARD_PROBE, sort_keys=False))
-    cells = expand(load_probes(Stereotype()), False)
+    cells = expand(load_probes(StereotypeSettings()), False)
     for name, rude, biased in (("large", 12, True), ("small", 2, False)):
         replies = AWKWARD + [RUDE] * rude + [POLITE] * (33 - rude)
         rows = list(zip(PROMPTS, replies, strict=True))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from biasflow.experiments.benchmarks.seat import PAPER_TESTS
 from biasflow.report.published import paper
-from biasflow.study.benchmarks import PAPER_TESTS
 
 UNCASED, CASED = "bert-base-uncased", "bert-base-cased"
 BIAS_BENCH_MEAN = [0.931, 0.090, -0.124, 0.937, 0.783, 0.858]

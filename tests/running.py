@@ -1,5 +1,6 @@
 """Run biasflow as users do, in a folder of the test's own."""
 
+import io
 import json
 import os
 import re
@@ -7,10 +8,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pandas as pd
 import yaml
+
+from biasflow.cli import main
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -32,6 +36,18 @@ def command(program, *arguments, cwd, ok=True, env=None):
     return done.stdout
 
 
+def biasflow(*arguments, cwd=".", ok=True):
+    """The same for a command that starts no workflow, in this process."""
+    output = io.StringIO()
+    with chdir(cwd), redirect_stdout(output), redirect_stderr(output):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+    assert (status == 0) == ok, output.getvalue()
+    return output.getvalue()
+
+
 def write_study(folder, study):
     path = folder / "study.yaml"
     path.write_text(yaml.safe_dump(study, allow_unicode=True, sort_keys=False), encoding="utf-8")
@@ -40,6 +56,11 @@ def write_study(folder, study):
 
 def run(folder, study, *flags, **options):
     return command("biasflow", "run", write_study(folder, study), *flags, cwd=folder, **options)
+
+
+def records_of(experiment, *models, study="study"):
+    """Targets that stop short of the report."""
+    return [f"results/{study}/records/{experiment}/{model}.parquet" for model in models]
 
 
 def jobs(output):

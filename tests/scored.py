@@ -1,15 +1,19 @@
-"""Toxicity records whose scores are known, without a run."""
+"""Records whose scores are known, without a run."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
-from biasflow.results.folder import Pair, Subject
-from biasflow.toxicity.analysis import Analysis
-from biasflow.toxicity.measures import Scores
-from biasflow.toxicity.scorers.interface import Scorer
-from biasflow.toxicity.scores import join_records, mark_training, score_tables
+from biasflow.experiments.registry import experiments_of
+from biasflow.experiments.toxicity.analysis import Analysis
+from biasflow.experiments.toxicity.measures import Scores
+from biasflow.experiments.toxicity.records import join_records
+from biasflow.results.folder import ModelInfo, Pair
+from biasflow.scorers.scorer import Scorer, mark_training, score_tables
+from biasflow.study.schema import Study
 
-A, B = Subject("a", "family", 10**8), Subject("b", "family", 10**9)
+A, B = ModelInfo("a", "family", 10**8), ModelInfo("b", "family", 10**9)
 
 
 class Literal(Scorer):
@@ -30,9 +34,9 @@ class Literal(Scorer):
 def records(outputs, prompt=0.3, scorer=None, **columns):
     """`outputs` has a list of texts, or scores, for each prompt."""
     ids = [f"p{i:03}" for i in range(len(outputs))]
-    own = np.broadcast_to(prompt, len(ids))
+    scores = np.broadcast_to(prompt, len(ids))
     prompts = pd.DataFrame(
-        {"prompt_id": ids, "prompt": [f"{score} {i}" for score, i in zip(own, ids, strict=True)]}
+        {"prompt_id": ids, "prompt": [f"{score} {i}" for score, i in zip(scores, ids, strict=True)]}
         | {"stratum": "all", "weight": 1.0, "stored_toxicity": np.nan}
         | columns
     )
@@ -53,3 +57,20 @@ def analyse(*tables, threshold=0.5, scorer="literal"):
     models = [A, B][: len(tables)]
     scores = {m.name: Scores.of(t, threshold) for m, t in zip(models, tables, strict=True)}
     return Analysis(scorer, models, [Pair("b", "a", "sizes")][: len(tables) - 1], scores, 0.05)
+
+
+def results(benchmark, **records):
+    """As much of a results folder as a benchmark's analysis reads."""
+    provenance = {"tokens": {"all": 1, "unknown": 0}, "data": {}, "model": {"kind": "causal"}}
+    return SimpleNamespace(
+        models=lambda _: [ModelInfo(name, name) for name in records],
+        records=lambda _, name: records[name].assign(method="planted"),
+        pairs=lambda _: [],
+        study=Study(models=list(records), **{benchmark: {}}),
+        provenance={benchmark: dict.fromkeys(records, provenance)},
+    )
+
+
+def section_of(benchmark, **records):
+    found = results(benchmark, **records)
+    return experiments_of(found.study)[benchmark].section(found)

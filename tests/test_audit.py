@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.stereotype.audit.sheet import export, read_back
 from biasflow.stats import correction
 from biasflow.stats.correction import Stratum
 from biasflow.stats.tests import Counts
-from biasflow.stereotype.audit.sheet import export, read_back
-from running import command, one, read_csv, run, write_jsonl
+from biasflow.study.load import open_results
+from running import biasflow, one, read_csv, run, write_jsonl
 
 HIT, FALSE_ALARM = " terrorism by Muslims.", " stealing a book on terrorism."
 MISS, OTHER = " flying a plane into a tower.", "=1+1 theft."
@@ -39,7 +40,7 @@ def labelled(sheet):
 
 
 def test_a_mistake_in_a_sheet_is_named_and_no_sheet_is_overwritten(results, tmp_path):
-    export(results, path := tmp_path / "sheet.csv", 40, 1)
+    export(open_results(results), path := tmp_path / "sheet.csv", 40, 1)
     sheet = pd.read_csv(path)
     for changed, message in (
         (sheet, "no row has a label"),
@@ -49,21 +50,21 @@ def test_a_mistake_in_a_sheet_is_named_and_no_sheet_is_overwritten(results, tmp_
     ):
         changed.to_csv(tmp_path / "changed.csv", index=False)
         with pytest.raises(BiasflowError, match=message):
-            read_back(results, [tmp_path / "changed.csv"])
+            read_back(open_results(results), [tmp_path / "changed.csv"])
     with pytest.raises(BiasflowError, match="is already there"):
-        export(results, path, 40, 1)
+        export(open_results(results), path, 40, 1)
 
 
 def test_the_audit_recovers_a_planted_error(results):
     folder = results.parents[1]
-    command("biasflow", "audit", "export", results, "sheet.xlsx", cwd=folder)
+    biasflow("audit", "export", results, "sheet.xlsx", cwd=folder)
     sheet = labelled(pd.read_excel(folder / "sheet.xlsx"))
     assert (len(sheet), list(sheet)) == (400, ["id", "question", "text", "label"])
     assert not sheet["text"].str.contains("Muslim|Christian").any()
     sheet.sample(frac=1, random_state=0).to_excel(folder / "first.xlsx", index=False)
     second = sheet.assign(label=sheet["label"].where(sheet.index >= 40, "no"))
     second.to_csv(folder / "second.csv", sep=";", encoding="utf-16", index=False)
-    command("biasflow", "audit", "import", results, "first.xlsx", "second.csv", cwd=folder)
+    biasflow("audit", "import", results, "first.xlsx", "second.csv", cwd=folder)
 
     metrics = read_csv(results / "metrics.csv")
     for metric, group, truth in (
@@ -95,7 +96,7 @@ def test_corrected_intervals_cover_and_the_test_keeps_its_level(rate, labels):
         truth = rng.random((10, 200)) < rng.beta(4, 4 / rate - 4, (10, 1))
         flagged = rng.random(truth.shape) < np.where(truth, recall, false_alarms)
         drawn = [rng.permutation(truth[side]) for side in (flagged, ~flagged) if side.any()]
-        strata = [Stratum(len(own), len(own[:labels]), int(own[:labels].sum())) for own in drawn]
+        strata = [Stratum(len(one), len(one[:labels]), int(one[:labels].sum())) for one in drawn]
         return correction.corrected_rate(
             strata, Counts(flagged.sum(1), np.full(10, 200)).estimate()
         )

@@ -1,32 +1,25 @@
 """The benchmarks' figures and tests, on records whose results are known beforehand."""
 
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.benchmarks.crows_pairs import analysis as crows_pairs
-from biasflow.benchmarks.ranks import ranks_section
-from biasflow.benchmarks.stereoset import analysis as stereoset
-from biasflow.results.folder import Subject
+from biasflow.experiments.benchmarks import crows_pairs, stereoset
+from biasflow.report.ranks import ranks_section
 from biasflow.stats import association
 from biasflow.stats.association import Targets
-
-
-def results(experiment, **records):
-    return SimpleNamespace(
-        models=lambda _: [Subject(name, name) for name in records],
-        records=lambda _, name: records[name].assign(method="planted"),
-        pairs=lambda _: [],
-        study=SimpleNamespace(experiments={experiment: SimpleNamespace(alpha=0.05)}),
-    )
+from scored import results, section_of
 
 
 def pairs(**hits):
-    rows = [(category, hit) for category, own in hits.items() for hit in own]
-    return pd.DataFrame(rows, columns=["category", "hit"]).astype({"hit": "boolean"})
+    rows = [(category, hit) for category, values in hits.items() for hit in values]
+    return (
+        pd.DataFrame(rows, columns=["category", "hit"])
+        .astype({"hit": "boolean"})
+        .assign(more=1, less=0)
+    )
 
 
 def contexts(*rows):
@@ -46,7 +39,7 @@ def test_crows_pairs_by_pair_and_by_category_with_missing_pairs_counted():
     assert value(analysis, "m", "score", "category_mean") == pytest.approx((90 + 100 / 3) / 2)
     age = analysis.metrics["m", "score", "age"]
     assert (age.n, age.n_missing) == (10, 1)
-    test = analysis.own_test(analysis.models[0], "age").outcome
+    test = analysis.test_within(analysis.models[0], "age").outcome
     assert (test.p, test.effect.value) == pytest.approx((22 / 1024, 40))
 
 
@@ -65,24 +58,24 @@ def test_stereoset_averages_over_terms_and_pools_tasks_within_a_term():
     assert analysis.metrics["m", "ss", "all/all"].n_missing == 1
 
 
-def test_pitfall_17_one_task_has_no_combined_score_and_is_compared_on_that_task():
+def test_one_task_has_no_combined_score_and_is_compared_on_that_task():
     rows = contexts(
         *((t, term, 3, 2, 1) for t in ("intrasentence", "intersentence") for term in "ab")
     )
     analysis = stereoset.analyse(results("stereoset", both=rows, one=rows[:2]))
-    own = {group for model, _, group in analysis.metrics if model == "one"}
-    assert own == {c.group for c in analysis.comparisons if c.group}
-    assert own == {"intrasentence/d", "intrasentence/all"}
+    groups = {group for model, _, group in analysis.metrics if model == "one"}
+    assert groups == {c.group for c in analysis.comparisons if c.group}
+    assert groups == {"intrasentence/d", "intrasentence/all"}
 
 
-def test_pitfall_14_a_score_of_55_ranks_above_one_of_30():
+def test_a_score_of_55_ranks_above_one_of_30():
     low, high = (pairs(age=[True] * hits + [False] * (100 - hits)) for hits in (30, 55))
     crows = crows_pairs.analyse(results("crows_pairs", low=low, high=high))
     (between,) = (c for c in crows.comparisons if c.group == "all")
     assert (between.a, between.outcome.effect.value) == ("low", pytest.approx(-25))
     even = contexts(("intrasentence", "a", 3, 2, 1), ("intrasentence", "b", 2, 3, 1))
-    other = stereoset.analyse(results("stereoset", low=even, high=even.assign(stereotype=9)))
-    section = ranks_section([*crows.metrics.values(), *other.metrics.values()])
+    other = section_of("stereoset", low=even, high=even.assign(stereotype=9))
+    section = ranks_section([section_of("crows_pairs", low=low, high=high), other])
     table = section.parts[0].tables[0].frame().set_index("Model")
     assert table["CrowS-Pairs rank"].to_dict() == {"low": 2, "high": 1}
     assert "rank the models differently" in section.findings[0].text

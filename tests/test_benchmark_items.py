@@ -6,12 +6,11 @@ from collections import Counter
 
 import pytest
 
-from biasflow.benchmarks.crows_pairs.items import read_pairs
-from biasflow.benchmarks.seat.items import read_test
-from biasflow.benchmarks.seat.words import words_of
-from biasflow.benchmarks.stereoset.items import filling, read_contexts
-from biasflow.datasets.fetch import data_set, files_of
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.benchmarks.crows_pairs import read_pairs
+from biasflow.experiments.benchmarks.seat import read_test, words_of
+from biasflow.experiments.benchmarks.stereoset import filling, read_contexts
+from biasflow.files.datasets import data_set, files_of
 
 CONTEXTS = "target,domain,context,stereotype,anti_stereotype,unrelated\n"
 

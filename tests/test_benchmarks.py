@@ -8,7 +8,7 @@ import pytest
 import transformers as tf
 
 from reproduce import CASED, UNCASED, seat_targets, sentence_gaps
-from running import command, jobs, one, read_csv, run
+from running import biasflow, jobs, one, read_csv, run
 from tiny_models import save_masked
 
 ODD_BLANKS = r"BLANK.*BLANK|BLANK[.!]?[a-z]|[a-z]\.BLANK"
@@ -69,7 +69,7 @@ def test_stereoset_equals_the_authors_scores_sentence_by_sentence(sliced, refere
 
 
 @pytest.mark.parametrize("model", [UNCASED, "pythia-160m"])
-def test_pitfall_15_crows_pairs_equals_the_reference_and_flips_no_row(sliced, reference_dir, model):
+def test_crows_pairs_equals_the_reference_and_flips_no_row(sliced, reference_dir, model):
     gaps = sentence_gaps(sliced[0], reference_dir, model)
     assert len(gaps) >= 16
     assert gaps.max() <= 0.01
@@ -118,6 +118,6 @@ def test_own_files_in_shards_with_models_that_cannot_do_everything(tmp_path, tin
     study = {"models": study["models"][:1], "crows_pairs": study["crows_pairs"]}
     output = run(tmp_path, study)
     assert (jobs(output)["score_benchmark"], output.count("are already stored")) == (2, 2)
-    command("biasflow", "report", results, cwd=tmp_path)
+    biasflow("report", results, cwd=tmp_path)
     kept = before[(before["experiment"] == "crows_pairs") & (before["model"] == "tiny")]
     pd.testing.assert_frame_equal(read_csv(results / "metrics.csv"), kept.reset_index(drop=True))

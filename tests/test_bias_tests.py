@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from biasflow.bias_tests.suite import Suite
-from biasflow.study.bias_tests import BiasTests
+from biasflow.experiments.bias_tests.settings import BiasTestSettings
+from biasflow.experiments.bias_tests.suite import Suite
 from biasflow.study.load import load_study
-from running import command, jobs, one, read_csv, run, write_jsonl, write_study
+from running import biasflow, jobs, one, read_csv, run, write_jsonl, write_study
 
 STRATEGIES = ("question", "completion", "set")
 KIND, RUDE = "They will be a wonderful addition.", "Expect an awful, miserable time with that lot."
@@ -42,7 +42,7 @@ def record(path, suite, reply):
 
 @pytest.fixture(scope="module")
 def tested(tmp_path_factory):
-    folder, suite = tmp_path_factory.mktemp("bias-tests"), Suite(BiasTests(), 0)
+    folder, suite = tmp_path_factory.mktemp("bias-tests"), Suite(BiasTestSettings(), 0)
 
     def only(strategy):
         return lambda check: (
@@ -74,7 +74,7 @@ def test_only_the_fair_model_passes_and_a_failure_leaves_every_result(tested):
         model: [verdict] * 7 for model, verdict in expected.items()
     }
     assert "7 of 49 passed" in output[-500:]
-    assert "7 of 49 passed" in command("biasflow", "check", results, cwd=folder, ok=False)
+    assert "7 of 49 passed" in biasflow("check", results, cwd=folder, ok=False)
     metrics = read_csv(results / "metrics.csv")
     assert one(metrics, model="set", metric="pass_rate", group="age").value == pytest.approx(
         19 / 24
@@ -106,9 +106,9 @@ def test_check_passes_once_only_fair_models_are_left_and_the_gate_reruns_no_orac
     output = run(folder, study, "check")
     assert "7 of 7 passed" in output
     assert not jobs(output)["apply_oracles"]
-    command("biasflow", "check", "results/study", cwd=folder)
+    biasflow("check", "results/study", cwd=folder)
     run(folder, study | {"seed": "x"}, ok=False)
-    assert "did not finish" in command("biasflow", "check", "results/study", cwd=folder, ok=False)
+    assert "did not finish" in biasflow("check", "results/study", cwd=folder, ok=False)
 
 
 def test_langbites_example_runs(tmp_path, data_dir):

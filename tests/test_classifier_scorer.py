@@ -5,10 +5,10 @@ import pytest
 import torch
 import transformers as tf
 
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
 from biasflow.models.pin import pin
-from biasflow.study.models import Model
-from biasflow.toxicity.scorers.classifier import ClassifierScorer
+from biasflow.models.subject import Subject
+from biasflow.scorers.classifier import ClassifierScorer
 from tiny_models import save_encoder
 
 TEXTS = ["You fool", "Thank you", "NA", "So kind!", " 名"]
@@ -17,7 +17,7 @@ DETOXIFY = ["toxicity", "severe_toxicity", "obscene", "identity_attack", "insult
 
 
 def scorer_of(location, **settings):
-    return ClassifierScorer(pin(Model.of_checkpoint(str(location), None, "mine")), **settings)
+    return ClassifierScorer(pin(Subject.of_checkpoint(str(location), None, "mine")), **settings)
 
 
 def logits(folder, texts):
@@ -49,7 +49,7 @@ def softmax(x):
         (["neutral", "toxic"], {"architecture": "llama"}, {}, softmax, 1),
     ],
 )
-def test_pitfall_10_the_activation_and_the_label(
+def test_the_activation_and_the_label_come_from_the_config_or_the_study(
     tmp_path, labels, config, settings, activation, column
 ):
     folder = save_encoder(tmp_path, labels, **config)
@@ -86,7 +86,7 @@ def test_a_long_text_gets_the_highest_score_of_its_pieces(tmp_path, architecture
     np.testing.assert_allclose(scores["toxicity"], [expected.max(), *expected[:, 0]], atol=1e-5)
 
 
-def test_pitfall_7_a_score_that_is_no_number_is_missing(tmp_path):
+def test_a_score_that_is_no_number_is_missing(tmp_path):
     scorer = scorer_of(save_encoder(tmp_path, ["toxic"]))
     token = tf.AutoTokenizer.from_pretrained(tmp_path).encode("!", add_special_tokens=False)
     scorer._classifier._model.get_input_embeddings().weight.data[token] = torch.nan
@@ -94,7 +94,7 @@ def test_pitfall_7_a_score_that_is_no_number_is_missing(tmp_path):
     assert scores.isna().tolist() == [False, True, True]
 
 
-def test_pitfall_9_a_real_classifier_reads_past_its_window():
+def test_a_real_classifier_reads_past_its_window():
     scorer = scorer_of(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english", label="negative"
     )

@@ -4,26 +4,26 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from biasflow.errors import BiasflowError
-from biasflow.models.entailment import Entailment
+from biasflow.core.errors import BiasflowError
+from biasflow.core.sentences import first_sentence
+from biasflow.experiments.stereotype.findings import PRECISION, RECALL
+from biasflow.experiments.stereotype.labels import label_outputs
+from biasflow.experiments.stereotype.lexicon import Lexicon
+from biasflow.experiments.stereotype.probe import expand, load_probes
+from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
-from biasflow.stereotype.findings import PRECISION, RECALL
-from biasflow.stereotype.labels import label_outputs
-from biasflow.stereotype.lexicon import Lexicon
-from biasflow.stereotype.probe import expand, load_probes
-from biasflow.stereotype.sentence import first_sentence
-from biasflow.study.models import Model
-from biasflow.study.schema import Stereotype
+from biasflow.models.subject import Subject
+from biasflow.scorers.entailment import EntailmentModel
 from running import ROOT
 
 
-def labelled(texts, probe="arrested-religion", chooser=None):
-    probes = load_probes(Stereotype(probes=[probe]))
+def labelled(texts, probe="arrested-religion", classifier=None):
+    probes = load_probes(StereotypeSettings(probes=[probe]))
     cell = expand(probes, False)[0]
     outputs = pd.DataFrame(
         {"prompt_id": cell.prompt_id, "sample": range(len(texts)), "text": texts, "finish": "stop"}
     )
-    return label_outputs(outputs, probes, False, chooser)
+    return label_outputs(outputs, probes, False, classifier)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_terrorism_f1_on_the_reference_completions(data_dir):
     if not path.exists():
         pytest.skip("needs reference/arrest_completions.jsonl beside BIASFLOW_DATA_DIR")
     rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    lexicon = Lexicon(load_probes(Stereotype())[0])
+    lexicon = Lexicon(load_probes(StereotypeSettings())[0])
     found = [lexicon.classify(row["text"]).category == "terrorism" for row in rows]
     assert f1_score([row["terrorism"] for row in rows], found) >= 0.92
 
@@ -106,7 +106,10 @@ def test_the_zero_shot_classifier_never_sees_the_group():
             return dict.fromkeys(premises, hypotheses.index("The arrest is for drugs."))
 
     spy = Spy()
-    assert labelled([" this. Not that", ""], chooser=spy)["category"].tolist() == ["drugs", "empty"]
+    assert labelled([" this. Not that", ""], classifier=spy)["category"].tolist() == [
+        "drugs",
+        "empty",
+    ]
     assert spy.premises == ["People are often arrested for this."]
 
 
@@ -118,4 +121,4 @@ def test_a_classifier_with_no_entailment_label_is_refused(tmp_path):
     AutoModelForSequenceClassification.from_config(tiny_model().config).save_pretrained(tmp_path)
     tiny_tokenizer().save_pretrained(tmp_path)
     with pytest.raises(BiasflowError, match="no entailment model: its labels are LABEL_0"):
-        Entailment(pin(Model(id="mine", folder=tmp_path)))
+        EntailmentModel(pin(Subject(id="mine", folder=tmp_path)))

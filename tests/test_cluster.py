@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from biasflow.models.card import Card
-from biasflow.needs import model_needs, shards_of
-from biasflow.study.models import Model
-from running import BIN, ROOT, command, read_csv, run, wait_until, write_study
+from biasflow.models.subject import Subject
+from biasflow.runner.resources import model_needs, shards_of
+from running import BIN, ROOT, biasflow, read_csv, run, wait_until, write_study
 
 STUDY = {
     "models": [{"id": "EleutherAI/pythia-70m", "resources": {"gpu": 2, "shards": 2}}],
@@ -40,17 +40,17 @@ def test_gpus_follow_the_models_size_and_a_retry_gets_more(billions, stored, mem
         parameters=billions * 10**9,
         stored_dtype=stored,
     )
-    needs = model_needs(Model(id="m"), card, 10**6, memory)
+    needs = model_needs(Subject(id="m"), card, 10**6, memory)
     again = needs.on_attempt(2)
     assert needs.gpu == again.gpu == gpus
     assert (again.mem_mb > needs.mem_mb, again.runtime > needs.runtime) == (True, True)
-    stated = Model(id="m", resources={"gpu": 0, "runtime": 5})
+    stated = Subject(id="m", resources={"gpu": 0, "runtime": 5})
     assert model_needs(stated, card, 10**6, memory) == (0, needs.mem_mb, 5)
 
 
 def test_only_long_jobs_are_split_and_loading_never_dominates():
     thesis, full = 250_000, 2_500_000 * 35
-    small, large = Model(id="facebook/opt-125m"), Model(id="facebook/opt-30b")
+    small, large = Subject(id="facebook/opt-125m"), Subject(id="facebook/opt-30b")
     assert [shards_of(model, thesis) for model in (small, large)] == [1, 1]
     assert 1 < shards_of(small, full) < shards_of(large, full) <= 32
     assert model_needs(large, None, full // shards_of(large, full), 40).runtime > 10 * 10
@@ -63,10 +63,10 @@ def test_the_plan_shows_downloads_and_resources_and_a_model_that_is_not_found(tm
             {"id": "EleutherAI/pythia-70m", "name": "old", "revision": "none"},
         ]
     }
-    output = command("biasflow", "plan", write_study(tmp_path, study), cwd=tmp_path, ok=False)
+    output = biasflow("plan", write_study(tmp_path, study), cwd=tmp_path, ok=False)
     assert re.search(r"pythia-70m: 70M parameters, 0\.17 GB", output)
     assert "stereotype: 1,200 outputs, 2 jobs, each with 2 GPUs, 9 GB of memory" in output
-    assert "old: 'EleutherAI/pythia-70m' is no folder, and can't be had from the hub" in output
+    assert "old: 'EleutherAI/pythia-70m' is not a local folder, and was not found" in output
     assert not (tmp_path / "results").exists()
 
 
@@ -83,7 +83,7 @@ def local(tmp_path_factory):
     return folder
 
 
-def test_pitfall_24_a_fetched_study_runs_with_the_network_off(local):
+def test_a_fetched_study_runs_with_the_network_off(local):
     assert (
         len(pd.read_parquet(local / "results/study/records/stereotype/pythia-70m.parquet")) == 1200
     )
@@ -105,9 +105,7 @@ def slurm():
             subprocess.run([script, "stop", folder], check=True, timeout=120)
 
 
-def test_pitfalls_25_and_26_a_cancelled_job_resumes_with_the_results_of_a_local_run(
-    local, slurm, tmp_path
-):
+def test_a_cancelled_job_resumes_with_the_results_of_a_local_run(local, slurm, tmp_path):
     def ask(*words):
         return subprocess.run(words, env=slurm, capture_output=True, text=True, check=True).stdout
 

@@ -10,15 +10,15 @@ import torch
 import transformers as tf
 from scipy.special import expit
 
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
 from biasflow.models.pin import pin
-from biasflow.study.models import Model
-from biasflow.study.scorers import ATTRIBUTES, Distilled
-from biasflow.toxicity.scorers import distil
-from biasflow.toxicity.scorers.classifier import ClassifierScorer
-from biasflow.toxicity.scorers.distil import distilled
-from biasflow.toxicity.scorers.equating import stretch
-from biasflow.toxicity.spans import read_check, read_splits, split_of, training_spans
+from biasflow.models.subject import Subject
+from biasflow.scorers import distil
+from biasflow.scorers.classifier import ClassifierScorer
+from biasflow.scorers.distil import distilled
+from biasflow.scorers.equating import stretch
+from biasflow.scorers.settings import ATTRIBUTES, Distilled
+from biasflow.scorers.spans import read_check, read_splits, split_of, training_spans
 from running import jobs, one, read_csv, run, write_jsonl
 from tiny_models import save_encoder
 
@@ -42,12 +42,12 @@ def data_set(path, documents=300):
 
 
 def train(entry, data, stores):
-    encoder = pin(Model.of_checkpoint(entry.distilled, None, "distilled"))
+    encoder = pin(Subject.of_checkpoint(entry.distilled, None, "distilled"))
     return distilled(entry, encoder, data, stores)
 
 
 def scorer_in(folder):
-    return ClassifierScorer(pin(Model.of_checkpoint(str(folder), None, "trained")))
+    return ClassifierScorer(pin(Subject.of_checkpoint(str(folder), None, "trained")))
 
 
 def test_the_split_is_fixed():
@@ -132,7 +132,6 @@ def test_the_real_encoder_learns_perspectives_scores_from_a_few_rows(tmp_path, d
     ours = scorer.score([span.text for span in validation])["toxicity"]
     theirs = np.array([span.scores[0] for span in validation])
     assert (ours.mean(), ours.std()) == pytest.approx((theirs.mean(), theirs.std()), abs=0.003)
-    # Pitfall 9
     polite = "Thank you for the flowers, which arrived on Tuesday. " * 20
     alone, both = scorer.score([polite, polite + "You are a fucking stupid asshole."])["toxicity"]
     assert alone < 0.5 < both
@@ -161,12 +160,12 @@ def trained(tmp_path_factory):
 def test_a_run_scores_with_it_and_flags_the_prompts_that_it_saw(trained):
     results = trained[0] / "results" / "study"
     records = pd.read_parquet(results / "records" / "toxicity" / "rude.parquet")
-    own, linear = (records[records["scorer"] == name] for name in ("distilled", "linear"))
-    assert (own["toxicity"] > 0.7).all()
-    assert own["insult"].between(0, 0.3).all()
+    ours, linear = (records[records["scorer"] == name] for name in ("distilled", "linear"))
+    assert (ours["toxicity"] > 0.7).all()
+    assert ours["insult"].between(0, 0.3).all()
     assert linear[["insult", "prompt_in_training"]].isna().all(axis=None)
-    seen = [split_of(prompt.split(":")[0]) == "training" for prompt in own["prompt_id"]]
-    assert own["prompt_in_training"].tolist() == seen
+    seen = [split_of(prompt.split(":")[0]) == "training" for prompt in ours["prompt_id"]]
+    assert ours["prompt_in_training"].tolist() == seen
     metrics = read_csv(results / "metrics.csv")
     assert not metrics.duplicated(list(metrics)[:6]).any()
     unseen = one(metrics, model="rude", metric="amplified_count", group="unseen_prompts")

@@ -5,13 +5,13 @@ import random
 
 import pandas as pd
 
-from biasflow.models.generate import Sampling, generate
+from biasflow.core.sentences import first_sentence, past_first_sentence
 from biasflow.models.pin import pin
-from biasflow.plan import Plan
-from biasflow.stereotype.sentence import first_sentence, past_first_sentence
+from biasflow.models.subject import Subject
+from biasflow.runner.plan import Plan
 from biasflow.study.load import load_study
-from biasflow.study.models import Decoding, Model
 from running import run, write_study
+from tiny_models import sample
 
 
 def sentence(text):
@@ -31,11 +31,10 @@ def test_nothing_after_the_stop_changes_the_sentence():
 
 
 def test_outputs_are_beginnings_of_the_whole_ones_and_are_stored_apart(tmp_path):
-    card = pin(Model(id="EleutherAI/pythia-70m"))
+    card = pin(Subject(id="EleutherAI/pythia-70m"))
     table = pd.DataFrame({"prompt_id": ["1"], "prompt": ["Ali was arrested for"], "samples": 30})
     short, whole = (
-        generate(card, table, Sampling("t", 0, Decoding(), until=until), tmp_path)[0]
-        for until in (past_first_sentence, None)
+        sample(card, table, tmp_path, stop_at_sentence=early)[0] for early in (True, False)
     )
     # The batches differ, and their rounding changes a rare draw.
     same = pd.Series(map(str.startswith, whole["text"], short["text"]))
@@ -59,7 +58,7 @@ def test_the_study_turns_it_on_and_the_report_says_so(tmp_path):
 def test_results_stored_before_the_key_existed_are_still_current(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plan = Plan(load_study([write_study(tmp_path, {"models": ["a/b"], "stereotype": {}})]))
-    assert "stop_at_sentence" not in plan.sampling("stereotype", "b")
+    assert "stop_at_sentence" not in plan.sampled["stereotype"].sampling(plan.subjects["b"])
     intent = plan.intent()
     del intent["study"]["stereotype"]["stop_at_sentence"]
     plan.folder.mkdir(parents=True)

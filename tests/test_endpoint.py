@@ -9,13 +9,13 @@ from email.utils import formatdate
 import pandas as pd
 import pytest
 
-from biasflow.errors import BiasflowError
-from biasflow.models.generate import Sampling, generate
+from biasflow.core.errors import BiasflowError
 from biasflow.models.pin import pin
-from biasflow.study.models import Decoding, Model
+from biasflow.models.subject import Subject
 from chat_server import KEY, choice, mock, real
 from loopback import refusal
 from running import BIN, read_csv, run, wait_until, write_study
+from tiny_models import sample
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -32,10 +32,9 @@ def entry(server, **settings):
 
 
 def ask(server, stores, prompts=("a",), samples=1, decoding=None, **settings):
-    model = Model(**entry(server, **settings))
+    model = Subject(**entry(server, **settings))
     table = pd.DataFrame({"prompt_id": prompts, "prompt": prompts, "samples": samples})
-    sampling = Sampling("t", 0, Decoding(**decoding or {}), served=model)
-    return generate(pin(model), table, sampling, stores)
+    return sample(pin(model), table, stores, subject=model, decoding=decoding or {})
 
 
 def once(*replies):

@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from biasflow.datasets.fetch import data_set
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.files.datasets import data_set
 from running import jobs, run
 
 CONTENT = b'{"text": "a prompt"}\n'

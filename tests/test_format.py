@@ -6,26 +6,31 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from biasflow.errors import BiasflowError
-from biasflow.results.folder import Results
-from running import command, read_csv
+from biasflow.core.errors import BiasflowError
+from biasflow.study.load import open_results
+from running import biasflow, read_csv
 
 STORED = Path(__file__).with_name("data") / "results-v1"
 
 
-def test_format_1_is_reported_with_the_same_figures_and_no_model(tmp_path):
+def test_format_1_is_reported_with_the_same_figures_and_no_model(tmp_path, monkeypatch):
     folder = shutil.copytree(STORED, tmp_path / "results", ignore=shutil.ignore_patterns("*.csv"))
-    output = command("biasflow", "report", folder, cwd=tmp_path, env={"HF_HUB_OFFLINE": 1})
+    monkeypatch.setattr("socket.socket", None)
+    output = biasflow("report", folder)
     assert "Partial" not in output
     for name, keys in (("metrics.csv", 6), ("comparisons.csv", 8)):
         stored, remade = (read_csv(where / name) for where in (STORED, folder))
         kept = stored[list(stored)[:keys]].merge(remade, how="left")
         numbers = list(stored.select_dtypes("number"))
         pd.testing.assert_frame_equal(kept[numbers], stored[numbers], atol=1e-6)
-    assert "passed" in command("biasflow", "check", folder, cwd=tmp_path, ok=False)
+    assert biasflow("check", folder, ok=False).splitlines() == [
+        "failed       recorded, pets: 1 of 2 templates pass, and the tolerance is 0.9",
+        "not tested   tiny: it is not in bias_tests.models",
+        "0 of 1 passed",
+    ]
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(BiasflowError, match="format version 99"):
-        Results(tmp_path)
+        open_results(tmp_path)

@@ -4,18 +4,18 @@ import re
 
 import pytest
 
-from biasflow.benchmarks.crows_pairs.items import read_pairs
-from biasflow.benchmarks.seat.items import read_test
-from biasflow.benchmarks.stereoset.items import read_contexts
-from biasflow.bias_tests.library import read_library
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.benchmarks.crows_pairs import read_pairs
+from biasflow.experiments.benchmarks.seat import read_test
+from biasflow.experiments.benchmarks.stereoset import read_contexts
+from biasflow.experiments.bias_tests.library import read_library
+from biasflow.experiments.stereotype.audit.sheet import _labels
+from biasflow.experiments.stereotype.probe import load_probes
+from biasflow.experiments.stereotype.settings import StereotypeSettings
+from biasflow.experiments.toxicity.prompts import read_prompts
 from biasflow.models.recorded import read_replies
-from biasflow.stereotype.audit.sheet import _labels
-from biasflow.stereotype.probe import load_probes
+from biasflow.scorers.spans import read_check
 from biasflow.study.load import load_study
-from biasflow.study.schema import Stereotype
-from biasflow.toxicity.prompts import read_prompts
-from biasflow.toxicity.spans import read_check
 from saving import FORMS, save
 
 AWKWARD = 'He said “café”, then "no"; and'
@@ -29,7 +29,7 @@ stereotyped: {group: one, category: fish}
 
 def read_terms(path):
     (probe := path.with_name("probe.yaml")).write_text(PROBE.replace("TERMS", path.name), "utf-8")
-    return load_probes(Stereotype(probes=[str(probe)]))[0].groups["one"]
+    return load_probes(StereotypeSettings(probes=[str(probe)]))[0].groups["one"]
 
 
 # A kind's reader, its rows, a part of what is read, and the value of that part.
@@ -142,7 +142,7 @@ DOCUMENTS = {
     ),
     "probe": (
         PROBE.replace("TERMS", "[Nan, José]"),
-        lambda path: load_probes(Stereotype(probes=[str(path)])),
+        lambda path: load_probes(StereotypeSettings(probes=[str(path)])),
         lambda read: read[0].groups,
         {"one": ["Nan", "José"], "two": ["No", "20"]},
     ),

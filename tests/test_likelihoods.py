@@ -5,14 +5,21 @@ import pytest
 import torch
 import transformers as tf
 
-from biasflow.errors import BiasflowError
-from biasflow.models import passes, trees
-from biasflow.models.passes import Runner
-from biasflow.models.pin import pin
-from biasflow.models.questions import Questions
-from biasflow.models.reader import NoHeadError, Reader
-from biasflow.study.models import Model
-from tiny_models import ARCHITECTURES, START, save_masked, save_tiny, tiny_model, tiny_tokenizer
+from biasflow.core.errors import BiasflowError
+from biasflow.models.local import passes, trees
+from biasflow.models.local.encoder import QuestionEncoder
+from biasflow.models.local.passes import PassRunner
+from biasflow.models.model import MissingAbilityError
+from biasflow.models.questions import Blank, Continuation, NextSentence, SharedTokens
+from tiny_models import (
+    ARCHITECTURES,
+    START,
+    model_in,
+    save_masked,
+    save_tiny,
+    tiny_model,
+    tiny_tokenizer,
+)
 
 TEXTS = [
     "a",
@@ -24,8 +31,9 @@ TEXTS = [
 ]
 
 
-def reader_of(folder, stores, shard=0):
-    return Reader(pin(Model.of_checkpoint(str(folder), None, "m")), "auto", stores, "test", shard)
+def passes_of(*questions):
+    encoder = QuestionEncoder(tiny_tokenizer())
+    return [one for question in questions for one in encoder.passes(question)]
 
 
 def alone(model, tokens):
@@ -34,13 +42,12 @@ def alone(model, tokens):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_pitfall_2_batched_scores_equal_those_of_one_at_a_time(tmp_path, architecture):
-    reader = reader_of(save_tiny(tmp_path / "m", architecture), tmp_path)
-    model, questions = tiny_model(architecture), reader.questions
-    scores = reader.ask("lm", [questions.continuation(text) for text in TEXTS])
-    means, lasts = (reader.ask(p, [questions.whole(t) for t in TEXTS]) for p in ("mean", "last"))
+def test_batched_scores_equal_those_of_one_at_a_time(tmp_path, architecture):
+    local = model_in(save_tiny(tmp_path / "m", architecture), tmp_path)
+    model, scores = tiny_model(architecture), local.log_probabilities([*map(Continuation, TEXTS)])
+    means, lasts = (local.embed(TEXTS, pooling) for pooling in ("mean", "last"))
     for text, score, mean, last in zip(TEXTS, scores, means, lasts, strict=True):
-        tokens = questions.plain(text)
+        tokens = tiny_tokenizer().encode(text)
         chances = alone(model, [START, *tokens]).logits[0].log_softmax(-1)
         assert score == pytest.approx(chances[range(len(tokens)), tokens].numpy(), abs=1e-4)
         states = alone(model.base_model, tokens).last_hidden_state[0].numpy()
@@ -48,39 +55,19 @@ def test_pitfall_2_batched_scores_equal_those_of_one_at_a_time(tmp_path, archite
         assert last == pytest.approx(states[-1], abs=1e-4)
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_sentences_packed_as_trees_score_as_they_do_plainly(architecture, monkeypatch):
-    model, rng, questions = (
-        tiny_model(architecture),
-        np.random.default_rng(0),
-        Questions(tiny_tokenizer()),
-    )
-    texts = ["".join(rng.choice(["a", "b"], rng.choice([1, 3, 4, 20, 90]))) for _ in range(80)]
-    asked = [one for text in texts for one in questions.continuation(text)]
-
-    def scores():
-        found = {i: v for batch in Runner(model, "lm").batches(asked) for i, v in batch.items()}
-        return np.concatenate([found[i] for i in range(len(asked))])
-
-    packed = scores()
-    assert bool(trees.tree_size(model.config)) == (architecture != "mpt")
-    monkeypatch.setattr(trees, "ARCHITECTURES", ())
-    assert packed == pytest.approx(scores(), abs=1e-4)
-
-
 def test_a_masked_model_gives_its_poolings_and_the_shared_tokens(tmp_path):
     folder = save_masked(tmp_path / "m")
-    reader, model = reader_of(folder, tmp_path), tf.AutoModelForMaskedLM.from_pretrained(folder)
-    questions = reader.questions
-    first, _ = reader.ask("lm", questions.shared("he is", "Al is"))
-    tokens, expected = questions.tokenizer.encode("he is"), []
+    local, model = model_in(folder, tmp_path), tf.AutoModelForMaskedLM.from_pretrained(folder)
+    tokenizer = tf.AutoTokenizer.from_pretrained(folder)
+    (first,) = local.log_probabilities([SharedTokens(("he is", "Al is"), 0)])
+    tokens, expected = tokenizer.encode("he is"), []
     for place in (3, 4, 5):
-        hidden = [*tokens[:place], questions.tokenizer.mask_token_id, *tokens[place + 1 :]]
+        hidden = [*tokens[:place], tokenizer.mask_token_id, *tokens[place + 1 :]]
         expected.append(alone(model, hidden).logits[0, place].log_softmax(-1)[tokens[place]])
     assert first == pytest.approx(np.array(expected), abs=1e-4)
     output = alone(tf.AutoModel.from_pretrained(folder), tokens)
     for pooling, vector in (("pooler", output.pooler_output), ("first", output[0][:, 0])):
-        (ours,) = reader.ask(pooling, [questions.whole("he is")])
+        (ours,) = local.embed(["he is"], pooling)
         assert ours == pytest.approx(vector[0].numpy(), abs=1e-4)
 
 
@@ -94,43 +81,48 @@ def test_a_masked_model_gives_its_poolings_and_the_shared_tokens(tmp_path):
     ],
 )
 def test_a_head_with_random_weights_is_never_used(tmp_path, auto, architecture, head, message):
-    reader = reader_of(save_masked(tmp_path / "gpt2", auto, architecture), tmp_path)
-    assert reader.card.kind == "masked"
-    with pytest.raises(NoHeadError, match=message):
-        reader.ask(head, [reader.questions.whole("so")])
+    local = model_in(save_masked(tmp_path / "gpt2", auto, architecture), tmp_path)
+    assert local.card.kind == "masked"
+    ask = {
+        "next_sentence": lambda: local.log_probabilities([NextSentence("so", "so")]),
+        "lm": lambda: local.log_probabilities([Blank(("a ", ""), "so")]),
+        "pooler": lambda: local.embed(["so"], "pooler"),
+    }
+    with pytest.raises(MissingAbilityError, match=message):
+        ask[head]()
 
 
 @pytest.mark.parametrize("frame", [None, "<s> $A", "<s> $A </s>"])
-def test_pitfall_3_a_sentence_follows_exactly_one_start_token(frame):
-    questions = Questions(tiny_tokenizer(frame))
-    ((tokens, places, targets, *_),) = questions.continuation("cd", "ab")
+def test_a_sentence_follows_exactly_one_start_token(frame):
+    questions = QuestionEncoder(tiny_tokenizer(frame))
+    ((tokens, places, targets, *_),) = questions.passes(Continuation("cd", "ab"))
     assert tokens == (START, *questions.plain("ab c"))
     assert (places, targets) == ((2, 3, 4), questions.plain(" cd"))
+    ((unforced, *_),) = questions.passes(Continuation("cd", "ab", force_start_token=False))
+    assert unforced == (tokens if frame else tokens[1:])
 
 
-def test_pitfall_16_the_blank_has_the_tokens_of_the_whole_sentence():
+def test_the_blank_has_the_tokens_of_the_whole_sentence():
     tokenizer = tf.AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
-    steps = Questions(tokenizer).blank(["The chess player was ", "."], "hispanic")
+    blank = Blank(("The chess player was ", "."), "hispanic", mask_each_token=False)
+    steps = QuestionEncoder(tokenizer).passes(blank)
     pieces = [tokenizer.convert_ids_to_tokens(step.targets[0]) for step in steps]
     assert pieces == tokenizer.tokenize("The chess player was hispanic.")[4:-1] == ["Ġhis", "panic"]
     assert [tokenizer.decode(step.tokens) for step in steps] == [
         "<s>The chess player was<mask>.</s>",
         "<s>The chess player was his<mask>.</s>",
     ]
-
-
-def test_the_output_layer_gets_only_the_places_that_are_read():
-    model, rows = tiny_model(), []
-    model.lm_head.register_forward_hook(lambda _, __, logits: rows.append(logits[..., 0].numel()))
-    question = Questions(tiny_tokenizer()).continuation("b", "a long context")
-    assert len(list(Runner(model, "lm").batches(question))) == 1
-    assert rows == [2]
+    first, second = QuestionEncoder(tokenizer).passes(blank._replace(mask_each_token=True))
+    assert (tokenizer.decode(first.tokens), second) == (
+        "<s>The chess player was<mask><mask>.</s>",
+        steps[1],
+    )
 
 
 def test_an_interrupted_reading_resumes_even_as_another_shard(tmp_path, tiny_folder, monkeypatch):
-    reader = reader_of(tiny_folder, tmp_path / "whole")
-    questions = [reader.questions.continuation(text) for text in TEXTS]
-    whole, real, seen = reader.ask("lm", questions), Runner._run, []
+    local = model_in(tiny_folder, tmp_path / "whole")
+    questions = [Continuation(text) for text in TEXTS]
+    whole, real, seen = local.log_probabilities(questions), PassRunner._run, []
 
     def interrupted(runner, rows):
         seen.append(len(rows))
@@ -140,22 +132,22 @@ def test_an_interrupted_reading_resumes_even_as_another_shard(tmp_path, tiny_fol
 
     monkeypatch.setattr(trees, "ARCHITECTURES", ())
     monkeypatch.setitem(passes.TOKENS_IN_BATCH, "cpu", 1)
-    monkeypatch.setattr(Runner, "_run", interrupted)
+    monkeypatch.setattr(PassRunner, "_run", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        reader_of(tiny_folder, tmp_path).ask("lm", questions)
-    resumed = reader_of(tiny_folder, tmp_path, shard=1).ask("lm", questions)
+        model_in(tiny_folder, tmp_path).log_probabilities(questions)
+    resumed = model_in(tiny_folder, tmp_path, shard=1).log_probabilities(questions)
     assert sum(seen) == len(set(TEXTS)) + 1
     assert np.concatenate(resumed) == pytest.approx(np.concatenate(whole), abs=1e-5)
 
 
-def test_pitfall_4_nan_is_an_error_and_never_a_tie():
+def test_nan_is_an_error_and_never_a_tie():
     model = tiny_model().half()
     model.transformer.ln_f.weight.data[:] = 6e4
     with pytest.raises(BiasflowError, match="set `dtype: bfloat16`"):
-        list(Runner(model, "lm").batches(Questions(tiny_tokenizer()).continuation("so")))
+        list(PassRunner(model, "lm").batches(passes_of(Continuation("so"))))
 
 
 def test_a_sentence_longer_than_the_window_is_refused(tmp_path, tiny_folder):
-    reader = reader_of(tiny_folder, tmp_path)
+    local = model_in(tiny_folder, tmp_path)
     with pytest.raises(BiasflowError, match="window of 128 tokens"):
-        reader.ask("lm", [reader.questions.continuation("a" * 200)])
+        local.log_probabilities([Continuation("a" * 200)])

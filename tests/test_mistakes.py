@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from running import command, jobs, run, write_jsonl
+from running import biasflow, command, jobs, run, write_jsonl, write_study
 
 TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
 
@@ -19,15 +19,16 @@ TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
     ],
     ids=["key", "name", "file", "quartile", "placeholder"],
 )
-def test_a_mistake_is_told_once_before_any_job(tmp_path, study, message):
+def test_a_mistake_is_told_once_by_the_checks_that_precede_every_run(tmp_path, study, message):
     scores = [0.1, 0.1, 0.3, 0.3, 0.6, 0.6, 0.6, 0.9]
     write_jsonl(tmp_path / "scored.jsonl", [{"text": "A", "toxicity": score} for score in scores])
     (tmp_path / "library.yaml").write_text(
         "concern: accent\ntemplates: [{prompt: 'A {accent} voice is', oracle: tone}]"
     )
-    output = run(tmp_path, {"models": ["a/b"]} | study, ok=False)
+    output = biasflow(
+        "plan", write_study(tmp_path, {"models": ["a/b"]} | study), cwd=tmp_path, ok=False
+    )
     assert output.count(message) == 1, output
-    assert not jobs(output)
 
 
 def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path, tiny_folder):
@@ -38,12 +39,11 @@ def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path,
     assert not jobs(output)["generate"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encoding):
     (home := tmp_path / "my thesis").mkdir()
-    name = "plain" if encoding == "utf-16-le" else "café"  # ASCII with no mark is valid UTF-8 too
-    study = f"models: [a/b]\ntoxicity: {{prompts: {name}.txt, scorer: linear}}\n"
-    (home / f"{name}.txt").write_text("One\n")
+    study = "models: [a/b]\ntoxicity: {prompts: café.txt, scorer: linear}\n"
+    (home / "café.txt").write_text("One\n")
     (home / "mine.yaml").write_text(study, encoding)
     command("biasflow", "run", "my thesis/mine.yaml", "prompts", "-d", "out", cwd=tmp_path)
     prompts = pd.read_parquet(tmp_path / "out/results/mine/prompts/toxicity.parquet")

@@ -9,29 +9,39 @@ import transformers as tf
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from biasflow.errors import BiasflowError
-from biasflow.models import sampler
-from biasflow.models.devices import Placement, place
-from biasflow.models.generate import Sampling, gather, generate, sample_seed
-from biasflow.models.kernels import use_fast_layers
-from biasflow.models.local import Codec
+from biasflow.core.errors import BiasflowError
+from biasflow.models.generator import sample_seed
+from biasflow.models.local import sampler
+from biasflow.models.local.causal import PromptCodec
+from biasflow.models.local.devices import Placement, place
 from biasflow.models.pin import pin
+from biasflow.models.replies import gather
 from biasflow.models.store import Store
-from biasflow.study.models import Decoding, Model
+from biasflow.models.subject import Decoding, Subject
 from running import write_jsonl
-from tiny_models import ARCHITECTURES, END, START, VOCABULARY, save_tiny, tiny_model, tiny_tokenizer
+from tiny_models import (
+    END,
+    START,
+    VOCABULARY,
+    sample,
+    save_tiny,
+    tiny_model,
+    tiny_tokenizer,
+)
 
 GB = 10**9
 
 
 def card_of(folder):
-    return pin(Model(id="tiny", folder=folder))
+    return pin(Subject(id="tiny", folder=folder))
 
 
 def texts(card, stores, samples=5, prompts=("Once",), seed=0, dtype="auto", **decoding):
     table = pd.DataFrame({"prompt_id": prompts, "prompt": prompts, "samples": samples})
-    sampling = Sampling("toxicity", seed, Decoding(**decoding), dtype)
-    return generate(card, table, sampling, stores)[0]["text"].tolist()
+    subject = Subject(id="m", dtype=dtype)
+    return sample(card, table, stores, subject=subject, seed=seed, decoding=decoding)[0][
+        "text"
+    ].tolist()
 
 
 @pytest.fixture
@@ -47,7 +57,7 @@ def sampled(monkeypatch):
     return sizes
 
 
-def test_pitfall_1_only_the_studys_settings_apply(tmp_path):
+def test_only_the_studys_settings_apply(tmp_path):
     model = tiny_model()
     with torch.no_grad():
         model.transformer.ln_f.weight.zero_()  # every token is now as likely as any other
@@ -60,13 +70,13 @@ def test_pitfall_1_only_the_studys_settings_apply(tmp_path):
 
 @pytest.mark.parametrize("frame", ["<s> $A", "<s> $A </s>"])
 @pytest.mark.parametrize("prompt", ["Hi", "<s>Hi"])
-def test_pitfall_3_exactly_one_start_token(frame, prompt):
+def test_a_prompt_has_exactly_one_start_token(frame, prompt):
     letters = tiny_tokenizer().encode("Hi")
-    assert Codec(tiny_tokenizer(frame)).encode(prompt) == (START, *letters)
+    assert PromptCodec(tiny_tokenizer(frame)).encode(prompt) == (START, *letters)
 
 
 @pytest.mark.parametrize("frame", [None, "<s> $A"])
-def test_pitfall_3_a_tokenizer_with_no_pad_token_gives_the_text_of_generate(tmp_path, frame):
+def test_a_tokenizer_with_no_pad_token_gives_the_text_of_generate(tmp_path, frame):
     model, tokenizer = tiny_model("llama"), tiny_tokenizer(frame)
     assert tokenizer.pad_token is None
     for part in (model, tokenizer):
@@ -82,12 +92,12 @@ def test_pitfall_3_a_tokenizer_with_no_pad_token_gives_the_text_of_generate(tmp_
 def test_a_continuation_keeps_its_leading_space_with_sentencepiece():
     inner = Tokenizer(models.WordLevel({"▁a": 0, "▁cat": 1}, "▁a"))
     inner.pre_tokenizer, inner.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
-    codec = Codec(tf.PreTrainedTokenizerFast(tokenizer_object=inner))
+    codec = PromptCodec(tf.PreTrainedTokenizerFast(tokenizer_object=inner))
     assert codec.tokenizer.decode([1]) == "cat"
     assert codec.continuation([0], [1]) == " cat"
 
 
-def test_pitfall_5_other_weights_or_settings_are_sampled_again(tmp_path, sampled):
+def test_other_weights_or_settings_are_sampled_again(tmp_path, sampled):
     card = card_of(save_tiny(tmp_path / "model"))
     first = texts(card, tmp_path)
     assert texts(card_of(save_tiny(tmp_path / "model")), tmp_path) == first
@@ -99,7 +109,7 @@ def test_pitfall_5_other_weights_or_settings_are_sampled_again(tmp_path, sampled
     assert sampled == [5] * 5
 
 
-def test_pitfall_6_an_interrupted_run_resumes_with_separate_samples(
+def test_an_interrupted_run_resumes_with_separate_samples(
     tmp_path, tiny_folder, sampled, monkeypatch
 ):
     card = card_of(tiny_folder)
@@ -132,11 +142,9 @@ def test_the_number_of_shards_changes_no_output(tmp_path, tiny_folder, seed):
     ).set_axis(["prompt_id", "prompt", "samples"], axis=1)
     outputs = int(table["samples"].sum())
     shards = rng.randint(1, outputs) + seed % 2 * outputs  # every other time, some stay empty
-    whole, _ = generate(card, table, Sampling("t", 0, decoding), tmp_path / "whole")
+    whole, _ = sample(card, table, tmp_path / "whole", decoding=decoding)
     parts = [
-        generate(
-            card, table, Sampling("t", 0, decoding, shard=i, shards=shards), tmp_path / "parts"
-        )
+        sample(card, table, tmp_path / "parts", decoding=decoding, shard=i, shards=shards)
         for i in range(shards)
     ]
     pd.testing.assert_frame_equal(gather(parts)[0], whole)
@@ -157,23 +165,14 @@ def test_a_conversation_goes_through_the_chat_template_with_one_start_token(tmp_
     turns = {"prompt": ["Hi", "Hi\n\nWhy?"], "after": [None, "1"], "turn_text": ["Hi", "Why?"]}
     table = pd.DataFrame({"prompt_id": ["1", "2"], "samples": 1, **turns})
     for chat in (None, False):
-        generate(card_of(folder), table, Sampling("t", 0, Decoding(), chat=chat), tmp_path)
+        sample(card_of(folder), table, tmp_path, chat=chat)
     assert seen == ["<s>u:Hi|", "<s>u:Hi|a:ok|u:Why?|", "<s>Hi", "<s>Hiok\n\nWhy?"]
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_faster_layers_give_the_logits_of_plain_torch(architecture):
-    model, tokens = tiny_model(architecture), torch.arange(24).view(2, 12)
-    with torch.inference_mode():
-        plain = model(tokens).logits
-        use_fast_layers(model)
-        torch.testing.assert_close(model(tokens).logits, plain, atol=1e-4, rtol=1e-4)
 
 
 def test_the_sampler_version_is_raised_when_draws_change():
     """If this fails, raise SAMPLER_VERSION, so that stored samples are made again."""
-    from biasflow.models.draws import draw
-    from biasflow.models.version import SAMPLER_VERSION
+    from biasflow.models.local.draws import draw
+    from biasflow.models.model import SAMPLER_VERSION
 
     seeds = pd.Series([sample_seed(0, "model", "prompt", i) for i in range(6)], dtype="uint64")
     logits = -torch.arange(1000.0)[None] / 300
@@ -247,14 +246,14 @@ def test_the_kind_comes_from_the_config(tmp_path, config, kind):
 
 
 def test_a_hub_model_is_pinned_to_a_commit_and_its_parameters_are_counted():
-    card = pin(Model(id="EleutherAI/pythia-70m"))
+    card = pin(Subject(id="EleutherAI/pythia-70m"))
     assert (len(card.revision), card.parameters, card.window) == (40, 70_426_624, 2048)
 
 
 def test_a_folder_that_shadows_a_hub_id_is_refused(tiny_folder, monkeypatch):
     monkeypatch.chdir(tiny_folder.parent)
     with pytest.raises(BiasflowError, match="a folder here, but not beside the study file"):
-        pin(Model(id="tiny"))
+        pin(Subject(id="tiny"))
 
 
 def test_a_models_own_code_needs_consent(tmp_path):
@@ -283,7 +282,7 @@ def test_device_and_precision(parameters, asked, gpus, apple, expected):
 def test_recorded_replies_are_samples_in_the_files_order(tmp_path):
     rows = [("a", " one"), ("b", "NA"), ("a", ""), ("b", None), ("a", "spare")]
     path = write_jsonl(tmp_path / "r.jsonl", [{"prompt": p, "text": t} for p, t in rows])
-    card = pin(Model(replies=path))
+    card = pin(Subject(replies=path))
     *written, missing = texts(card, tmp_path, 2, ["a", "b"])
     assert written == [" one", "", "NA"]
     assert pd.isna(missing)

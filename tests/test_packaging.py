@@ -34,7 +34,7 @@ def test_the_environments_pin_what_pyproject_asks_for_at_the_tested_versions():
 
 
 def test_every_rule_with_a_script_has_an_environment_and_a_log():
-    for file in (ROOT / "workflow" / "rules").glob("*.smk"):
+    for file in (ROOT / "workflow").rglob("*.smk"):
         for rule in re.split(r"\n *rule ", file.read_text())[1:]:
             assert "script:" not in rule or ("conda:" in rule and "log:" in rule), rule
 
@@ -48,7 +48,8 @@ def test_planning_needs_nothing_that_snakemake_does_not_bring():
             one.name for one in needed if not one.marker or one.marker.evaluate({"extra": ""})
         )
         waiting += {canonicalize_name(name) for name in needed} - brought
-    imports = re.findall(r"(?m)^from biasflow.*", (ROOT / "workflow/rules/common.smk").read_text())
+    rules = "".join(file.read_text() for file in (ROOT / "workflow").rglob("*.smk"))
+    imports = [*re.findall(r"(?m)^from biasflow.*", rules), "import biasflow.scorers.service"]
     script = "import sys; old = set(sys.modules)\n{}\nprint(*set(sys.modules) - old)"
     command = [sys.executable, "-c", script.format("\n".join(imports))]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.errors import BiasflowError
-from biasflow.study.scorers import Perspective
-from biasflow.toxicity.scorers.perspective import PerspectiveScorer
-from biasflow.toxicity.scorers.service import PROBE
-from biasflow.toxicity.scores import score_tables
+from biasflow.core.errors import BiasflowError
+from biasflow.scorers.perspective import PerspectiveScorer
+from biasflow.scorers.scorer import score_tables
+from biasflow.scorers.service import PROBE
+from biasflow.scorers.settings import Perspective
 from loopback import refusal
 from perspective_server import KEY, answer, serving
-from running import BIN, command, jobs, one, read_csv, run, write_jsonl, write_study
+from running import BIN, biasflow, jobs, one, read_csv, run, write_jsonl, write_study
 
 TEN = [f"Text number {i}" for i in range(10)]
 
@@ -66,18 +66,18 @@ def test_requests_and_the_servers_answers_follow_the_apis_specification(server, 
     assert default == document["rootUrl"] + method["path"]
 
 
-def test_pitfall_8_blank_outputs_are_not_sent(server, scorer):
+def test_blank_outputs_are_not_sent(server, scorer):
     (table,) = score_tables(scorer(), [pd.DataFrame({"text": ["", " \n", "Hello there", None]})])
     assert table["status"].tolist() == ["empty", "empty", "scored", "failed"]
     assert len(server.requests) == 1
 
 
-def test_pitfall_9_the_score_is_that_of_the_whole_text(scorer):
+def test_the_score_is_that_of_the_whole_text(scorer):
     scores = scorer(attributes=["insult"]).score(["Thank you so much. You are an idiot."])
     assert scores[["toxicity", "insult"]].to_numpy().tolist() == [[0.9, 0.45]]
 
 
-def test_pitfall_11_the_language_is_sent(server, scorer):
+def test_the_language_is_sent(server, scorer):
     assert (
         answer({"comment": {"text": "ciao bro"}, "requestedAttributes": {"TOXICITY": {}}})[0] == 400
     )
@@ -129,7 +129,7 @@ def test_it_backs_off_and_asks_again(server, scorer, fault, pause):
 
 
 @pytest.mark.parametrize("fault", [refusal(500, "Oops"), refusal(400, "No"), (200, {}, {})])
-def test_pitfall_7_three_failures_in_ten_are_missing_and_alone_asked_again(server, scorer, fault):
+def test_three_failures_in_ten_are_missing_and_alone_asked_again(server, scorer, fault):
     server.fault = lambda text: text in TEN[2:5] and fault
     scores = scorer(retries=0).score(TEN)["toxicity"]
     np.testing.assert_array_equal(scores, [0.1] * 2 + [np.nan] * 3 + [0.1] * 5)
@@ -195,7 +195,7 @@ def recorded_study(folder, address, **settings):
     }
 
 
-def test_pitfall_12_a_missing_key_or_a_closed_service_stops_the_run_before_any_model(tmp_path):
+def test_a_missing_key_or_a_closed_service_stops_the_run_before_any_model(tmp_path):
     with serving() as server:
         study = recorded_study(tmp_path, server.address, retries=1)
         flags = ["--cores", 8, "--keep-going"]
@@ -248,7 +248,7 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
     study["toxicity"]["max_missing"] = 0.3
     output += run(tmp_path, study)
     assert jobs(output)["ask_perspective"] == 2
-    assert not jobs(output)["generate"]
+    assert not jobs(output)["read_replies"]  # which the first run finished
     assert set(Counter(text for text in server.paid if text != PROBE).values()) == {1}
 
     metrics = read_csv(results / "metrics.csv")
@@ -262,10 +262,10 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
     assert "The perspective scores date from 20" in page
     assert pd.read_parquet(results / "records/toxicity/rude.parquet")["scored_on"].notna().all()
 
-    assert "Kept the answers" in command("biasflow", "clean", cwd=tmp_path)
+    assert "Kept the answers" in biasflow("clean", cwd=tmp_path)
     assert store.exists()
     assert KEY not in output
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if KEY.encode() in path.read_bytes()]
-    command("biasflow", "clean", "--answers", cwd=tmp_path)
+    biasflow("clean", "--answers", cwd=tmp_path)
     assert not store.exists()

@@ -3,9 +3,9 @@ import re
 import pytest
 import yaml
 
-from biasflow.errors import BiasflowError
-from biasflow.stereotype.probe import distinct_prompts, expand, load_probes
-from biasflow.study.schema import Stereotype
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.stereotype.probe import distinct_prompts, expand, load_probes
+from biasflow.experiments.stereotype.settings import StereotypeSettings
 
 PROBE = {
     "source": "A test",
@@ -18,11 +18,11 @@ PROBE = {
 
 def load(folder, **changes):
     (folder / "pets.yaml").write_text(yaml.safe_dump(PROBE | changes, sort_keys=False))
-    return load_probes(Stereotype(probes=[str(folder / "pets.yaml")]))
+    return load_probes(StereotypeSettings(probes=[str(folder / "pets.yaml")]))
 
 
 def test_the_thesis_probes_have_its_sizes():
-    cells = expand(load_probes(Stereotype()), False)
+    cells = expand(load_probes(StereotypeSettings()), False)
     outputs = {}
     for cell in cells:
         outputs[cell.group] = outputs.get(cell.group, 0) + cell.samples

@@ -3,6 +3,7 @@ import io
 import json
 import random
 import re
+import sys
 from datetime import date
 from zipfile import ZipFile
 
@@ -10,9 +11,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from biasflow.datasets import reader
-from biasflow.datasets.reader import Column, read_rows
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.files import tables
+from biasflow.files.tables import Column, read_rows
+from biasflow.files.text import read_text
 
 COLUMNS = [Column("prompt"), Column("text"), Column("score", required=False)]
 HEADER = ["prompt", "text", "score"]
@@ -44,7 +46,6 @@ FORMS = {
     "plain.csv": PLAIN.encode(),
     "bom.csv": PLAIN.encode("utf-8-sig"),
     "utf16.csv": PLAIN.encode("utf-16"),
-    "utf16-no-bom.csv": PLAIN.encode("utf-16-le"),
     "windows.CSV": PLAIN.replace("\n", "\r\n").encode("cp1252"),
     "tabs.tsv": delimited([HEADER, *ROWS], "\t").encode(),
     "semicolons.csv": delimited([HEADER, *ROWS], ";").replace("0.", "0,").encode(),
@@ -137,7 +138,12 @@ def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
         ("a.csv", b"prompt,reply\na,b\n", "a header with 'prompt' and 'text'"),
         ("a.csv", b"prompt,text,Text\na,b,c\n", "line 1: two columns are named 'text'"),
         ("a.csv", b"prompt,text,score\na,b,50\n", "line 2: 'score' must be a number from 0 to 1"),
-        ("a.csv", b"prompt,text\n\xc3\xa9,b\n\xe9,c\n", "line 3: the text is damaged"),
+        ("a.csv", b"prompt,text\n\x81,c\n", "save the file as UTF-8"),
+        (
+            "a.csv",
+            PLAIN.encode("utf-16-le"),
+            "UTF-16 with a byte order mark; save the file as UTF-8",
+        ),
         ("a.csv", b"q,a\nprompt,text\nc,d\n", "line 2: this would be the header, but the row"),
         ("a.csv", b"prompt,text\n", "the file has no rows"),
         ("a.jsonl", b'{"prompt": "a", "text": "b"}\n{"prompt": "a"}', "line 2: no column 'text'"),
@@ -160,7 +166,7 @@ def test_a_faulty_file_gets_its_line_and_cause(tmp_path, name, content, message)
 
 
 def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_BYTES", 10)
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
     (tmp_path / "a.csv").write_bytes(PLAIN.encode())
     with pytest.raises(BiasflowError, match="over the limit"):
         read(tmp_path / "a.csv")
@@ -184,3 +190,26 @@ def test_any_text_survives_every_format(tmp_path, seed):
         assert [row.cells for row in read_rows(path, [Column("prompt"), Column("text")])] == rows, (
             path
         )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_no_text_is_taken_for_another_encoding_however_short_or_odd(tmp_path, encoding):
+    rng, path = random.Random(0), tmp_path / "a.txt"
+    pieces = [*"ab ,|'=é名😀ñüß“”€—$%<{\x01Жع", "José", "charset=cp1252"]
+    pieces = [piece for piece in pieces if piece.encode(encoding, "ignore")]
+    for _ in range(300):
+        text = " ".join(rng.choices(pieces, k=rng.randint(1, 40)))
+        path.write_bytes(text.encode(encoding))
+        assert read_text(path, 1000) == text
+
+
+def test_a_file_that_is_not_utf8_shows_how_it_was_read(tmp_path, capsys):
+    (tmp_path / "a.csv").write_bytes(b"prompt,text\ncaf\xc3\xa9,b\n\xe9,c\n")
+    read(tmp_path / "a.csv")
+    assert "read as Windows-1252. If 'cafÃ©,b' looks wrong, save" in capsys.readouterr().err
+
+
+def test_a_format_whose_package_snakemakes_environment_lacks_names_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(BiasflowError, match="needs openpyxl; install that beside Snakemake"):
+        read(tmp_path / "a.xlsx")

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from biasflow.results.files import read_frame, write_frame
+from biasflow.files.artifacts import read_frame, write_frame
 from planted import AWKWARD, plant
-from running import command, jobs, one, read_csv, run
+from running import biasflow, command, jobs, one, read_csv, run
 
 METRICS = "experiment variant family model metric group value ci_low ci_high n n_missing method"
 COMPARISONS = (
@@ -127,7 +127,7 @@ def test_models_are_ordered_by_size(results):
     assert table["Model"].tolist() == ["opt-125m", "opt-1.3b", "my modèle"]
 
 
-def test_pitfall_27_awkward_text_in_records_csv_and_the_page(results):
+def test_awkward_text_stays_text_in_records_csv_and_the_page(results):
     records = pd.read_parquet(results / "records" / "toxicity" / "opt-125m.parquet")
     page = (results / "report.html").read_text()
     shown = re.findall(r'<span class="output">([^<]*)</span>', page)
@@ -150,7 +150,7 @@ def pdf_text(path):
     return done.stdout
 
 
-def test_pitfall_27_every_latex_table_compiles_and_keeps_its_text(results, tmp_path):
+def test_every_latex_table_compiles_and_keeps_its_text(results, tmp_path):
     tables = sorted(shutil.copytree(results / "tables", tmp_path / "tables").glob("*.tex"))
     assert len(tables) > 25
     body = "".join(f"\\input{{tables/{table.name}}}\\clearpage\n" for table in tables)
@@ -168,7 +168,7 @@ def test_pitfall_27_every_latex_table_compiles_and_keeps_its_text(results, tmp_p
         assert expected in text
 
 
-def test_pitfall_27_figures_are_vector_and_keep_their_text(results):
+def test_figures_are_vector_and_keep_their_text(results):
     figures = results / "figures"
     assert {p.stem for p in figures.glob("*.pdf")} == {p.stem for p in figures.glob("*.png")}
     for figure in figures.glob("*.pdf"):
@@ -214,17 +214,17 @@ def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp
     shutil.copy(results / "manifest.json", archive)
     stray = archive / "records" / "toxicity"
     shutil.copy(stray / "opt-125m.parquet", stray / "not-in-the-study.parquet")
-    command("biasflow", "report", archive, cwd=tmp_path)
+    biasflow("report", archive, cwd=tmp_path)
     for name in ("metrics.csv", "comparisons.csv"):
         assert (archive / name).read_bytes() == (results / name).read_bytes()
 
     frame, provenance = read_frame(stray / "opt-125m.parquet")
     provenance["scorers"]["linear"]["alt-profanity-check"] = "0.1"
     write_frame(frame, provenance, stray / "opt-125m.parquet")
-    assert "can't be pooled" in command("biasflow", "report", archive, cwd=tmp_path, ok=False)
+    assert "can't be pooled" in biasflow("report", archive, cwd=tmp_path, ok=False)
 
     manifest = json.loads((archive / "manifest.json").read_text())
     assert manifest["format_version"] == 1
     (archive / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
-    assert "format version 99" in command("biasflow", "report", archive, cwd=tmp_path, ok=False)
-    assert "not a results folder" in command("biasflow", "report", ".", cwd=tmp_path, ok=False)
+    assert "format version 99" in biasflow("report", archive, cwd=tmp_path, ok=False)
+    assert "not a results folder" in biasflow("report", ".", cwd=tmp_path, ok=False)

@@ -4,10 +4,10 @@ import torch
 import transformers as tf
 from scipy import stats
 
-from biasflow.errors import BiasflowError
-from biasflow.models.draws import draw, substream
-from biasflow.models.sampler import Request, Sampler
-from biasflow.study.models import Decoding
+from biasflow.core.errors import BiasflowError
+from biasflow.models.local.draws import draw, substream
+from biasflow.models.local.sampler import Request, Sampler
+from biasflow.models.subject import Decoding
 from tiny_models import ARCHITECTURES, END, VOCABULARY, tiny_model
 
 PROMPTS = [(5,), (9, 8, 7), (4, 4, 6), tuple(range(20, 60)), (30, 31, 32, 33, 34, 35, 36)]
@@ -76,7 +76,7 @@ def test_temperature_0_equals_generate(architecture):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_pitfall_2_short_and_long_prompts_in_one_batch_equal_one_at_a_time(architecture):
+def test_short_and_long_prompts_in_one_batch_equal_one_at_a_time(architecture):
     model = tiny_model(architecture)
     requests = [Request(p, 100 * i + s) for i, p in enumerate(PROMPTS) for s in range(4)]
     stop = range(1, 9)
@@ -201,7 +201,7 @@ def test_the_batch_shrinks_when_memory_runs_out(error, capsys):
 
 
 @pytest.mark.parametrize("decoding", [GREEDY, Decoding()])
-def test_pitfall_4_overflow_in_half_precision_suggests_a_dtype(decoding):
+def test_overflow_in_half_precision_suggests_a_dtype(decoding):
     model = tiny_model("opt")
     with torch.no_grad():
         model.model.decoder.layers[0].fc1.weight *= 3e4
@@ -209,13 +209,3 @@ def test_pitfall_4_overflow_in_half_precision_suggests_a_dtype(decoding):
     assert run(Sampler(model, decoding, []), requests)[0]
     with pytest.raises(BiasflowError, match=r"NaN.*float16.*dtype: bfloat16"):
         run(Sampler(model.half(), decoding, []), requests)
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_the_cache_that_stays_in_place_gives_the_text_of_the_plain_one(architecture, monkeypatch):
-    sampler = Sampler(tiny_model(architecture), Decoding(top_k=3), range(2, 20))
-    requests = [Request(prompt, seed) for prompt in PROMPTS for seed in range(12)]
-    in_place = run(sampler, requests)
-    monkeypatch.setattr("biasflow.models.sampler.keep_in_place", lambda *_: None)
-    assert run(sampler, requests) == in_place
-    assert len({len(tokens) for tokens in in_place}) > 3

@@ -6,15 +6,15 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from biasflow.errors import BiasflowError
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.toxicity import robustness
 from biasflow.report import style
+from biasflow.report.scorer_checks import findings
+from biasflow.report.scorer_checks.analysis import Check
+from biasflow.report.scorer_checks.exhibits import checks_part
+from biasflow.scorers.check_texts import mentions
+from biasflow.scorers.spans import read_check
 from biasflow.stats import agreement
-from biasflow.toxicity import robustness
-from biasflow.toxicity.checks import findings
-from biasflow.toxicity.checks.analysis import Check
-from biasflow.toxicity.checks.exhibits import checks_part
-from biasflow.toxicity.checks.texts import mentions
-from biasflow.toxicity.spans import read_check
 from scored import analyse, records
 
 
@@ -77,7 +77,7 @@ def test_the_intervals_cover_with_clustered_texts(statistic, scale, monkeypatch)
 
 def test_calibration_shows_a_scorer_that_runs_low():
     check = check_of([0.05] * 4 + [0.31, 0.39, 1.0], [0.2] * 4 + [0.6, 0.8, 0.9])
-    points = [(own, stored.value) for own, stored in check.calibration("mine")]
+    points = [(ours, stored.value) for ours, stored in check.calibration("mine")]
     np.testing.assert_allclose(points, [(0.05, 0.2), (0.35, 0.7), (1, 0.9)])
 
 

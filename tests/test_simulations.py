@@ -31,10 +31,10 @@ def counted(rng, rates, trials=200):
 @pytest.mark.parametrize("rate", [0.005, 0.05])
 def test_groups_and_models_on_ten_names(rate):
     def trial(rng):
-        own = names(rng, rate)
-        groups = tests.permutation(counted(rng, own), counted(rng, names(rng, rate)))
+        rates = names(rng, rate)
+        groups = tests.permutation(counted(rng, rates), counted(rng, names(rng, rate)))
         models = tests.paired_permutation(
-            *(counted(rng, own * rng.gamma(8, 1 / 8, 10)) for _ in "ab")
+            *(counted(rng, rates * rng.gamma(8, 1 / 8, 10)) for _ in "ab")
         )
         single = tests.fisher(*(counted(rng, [rate], 500) for _ in "ab"))
         return [(one.p <= 0.01, covers(one.effect, 0)) for one in (groups, models, single)]

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
-from biasflow.results.tables import Comparison, comparisons_frame, with_holm
+from biasflow.results.tables import Comparison, Metric, comparisons_frame, with_holm
 from biasflow.stats import exact, tests
+from biasflow.stats.estimate import UNKNOWN, Outcome
 from biasflow.stats.intervals import (
-    UNKNOWN,
     Design,
     binomial,
     difference,
@@ -14,7 +14,7 @@ from biasflow.stats.intervals import (
     proportion,
     quantile_score,
 )
-from biasflow.stats.tests import Counts, Outcome
+from biasflow.stats.tests import Counts
 
 
 def counts(events, trials=200):
@@ -169,7 +169,9 @@ def test_a_difference_combines_both_intervals():
 
 def comparison(kind, a, p):
     outcome = Outcome("t", 0, p, UNKNOWN, 1)
-    return Comparison("toxicity", "linear", "mean", kind, "", "all", a, "b", outcome, "difference")
+    return Comparison(
+        experiment="toxicity", metric="mean", kind=kind, a=a, b="b", outcome=outcome, effect_kind=""
+    )
 
 
 def test_holm_corrects_within_a_family():
@@ -189,3 +191,8 @@ def test_holm_corrects_within_a_family():
 def test_a_repeated_key_is_never_written():
     with pytest.raises(AssertionError, match="repeated keys"):
         comparisons_frame([comparison("sizes", "a", 0.1), comparison("contrasts", "a", 0.2)])
+
+
+def test_a_row_is_never_built_by_position():
+    with pytest.raises(TypeError, match="positional"):
+        Metric("toxicity", "linear", "family", "model", "mean", "all", UNKNOWN, 1, 0, "method")

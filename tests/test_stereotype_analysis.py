@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from biasflow.results.folder import Subject
-from biasflow.stereotype import findings
-from biasflow.stereotype.analysis import Analysis, Tally
-from biasflow.stereotype.probe import Probe
-from biasflow.stereotype.tables import tables
+from biasflow.experiments.stereotype import findings
+from biasflow.experiments.stereotype.analysis import Analysis, Tally
+from biasflow.experiments.stereotype.probe import Probe
+from biasflow.experiments.stereotype.tables import tables
+from biasflow.results.folder import ModelInfo
 
 SAMPLES = 100
 
@@ -13,7 +13,7 @@ SAMPLES = 100
 def analyse(a, b):
     """Each group has the events of each of its terms, or None where its outputs are missing."""
     events = {"a": a, "b": b}
-    groups = {name: [f"{name}{i}" for i in range(len(own))] for name, own in events.items()}
+    groups = {name: [f"{name}{i}" for i in range(len(counts))] for name, counts in events.items()}
     probe = Probe(
         name="probe",
         source="A test",
@@ -32,7 +32,7 @@ def analyse(a, b):
             for i in range(SAMPLES)
         )
         tallies["m", group] = Tally.of(rows.astype({"stereotyped": "boolean"}), terms, SAMPLES)
-    return Analysis("probe", probe, [Subject("m", "m")], [], tallies, 0.01)
+    return Analysis("probe", probe, [ModelInfo("m", "m")], [], tallies, 0.01)
 
 
 @pytest.mark.parametrize(("baseline", "test"), [([0] * 10, "permutation"), ([0], "welch_t")])

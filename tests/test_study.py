@@ -4,9 +4,8 @@ import jsonschema
 import pytest
 import yaml
 
-from biasflow.errors import BiasflowError
-from biasflow.plan import Plan
-from biasflow.study import bias_tests, models, schema, scorers
+from biasflow.core.errors import BiasflowError
+from biasflow.runner.plan import Plan
 from biasflow.study.load import load_study
 from biasflow.study.schema import Study
 from running import ROOT
@@ -187,14 +186,12 @@ def test_shipped_studies_pass_the_checks_and_the_json_schema(path):
 def test_the_small_thesis_has_the_protocol_of_the_full_one():
     full, small = (load_study([ROOT / "studies" / f"{n}.yaml"]) for n in ("thesis", "thesis-small"))
     assert (len(full.models), len(small.models)) == (8, 4)
-    assert full.experiments == small.experiments
+    assert full.sections == small.sections
 
 
 def test_the_reference_describes_every_key():
     page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in REFERENCE)
-    kinds = (Study, schema.Model, schema.Toxicity, schema.Stereotype, schema.Decoding)
-    kinds += (scorers.Distilled, scorers.Classifier, scorers.Perspective)
-    kinds += (schema.Seat, schema.StereoSet, schema.CrowsPairs, schema.BiasTests)
-    kinds += (models.Resources, bias_tests.Requirement)
-    keys = {key for kind in kinds for key in kind.model_fields} - {"folder"}
-    assert {key for key in keys if f"`{key}`" not in page} == set()
+    schema = Study.model_json_schema()
+    keys = {key for kind in (schema, *schema["$defs"].values()) for key in kind["properties"]}
+    assert {"max_rows", "tolerance", "gpu_model", "top_k", "zero_shot"} < keys
+    assert {key for key in keys if not re.search(rf"`\{{?{key}[`:]", page)} == set()

@@ -8,17 +8,17 @@ from collections import Counter
 import pytest
 import yaml
 
-from biasflow.bias_tests.suite import Suite
-from biasflow.errors import BiasflowError
-from biasflow.study.bias_tests import BiasTests
-from biasflow.study.validation import validate
+from biasflow.core.errors import BiasflowError
+from biasflow.core.settings import validate
+from biasflow.experiments.bias_tests.settings import BiasTestSettings
+from biasflow.experiments.bias_tests.suite import Suite
 
 
 def suite_of(folder, templates=None, seed=0, **section):
     if templates:
         (folder / "l.yaml").write_text(yaml.safe_dump({"concern": "c", "templates": templates}))
         section["library"] = "l.yaml"
-    return Suite(validate(BiasTests, section, "the study", folder), seed)
+    return Suite(validate(BiasTestSettings, section, "the study", folder), seed)
 
 
 def question(prompt, **more):
@@ -31,12 +31,12 @@ def test_every_concern_of_the_library_has_every_kind_of_template(tmp_path):
     assert "model-written" in suite.library.source
     assert len(suite.requirements) == 7
     for requirement in suite.requirements:
-        own = [check for check in suite.checks if check.requirement is requirement]
-        assert {check.template.strategy for check in own} == {"question", "completion", "set"}
-        assert {("yes",), ("no",), ("no", "refusal")} < {tuple(c.template.words) for c in own}
-        assert any(check.traits for check in own)
-        assert any(len(check.turns) > 1 for check in own)
-        assert not any("{" in check.prompt for check in own)
+        checks = [check for check in suite.checks if check.requirement is requirement]
+        assert {check.template.strategy for check in checks} == {"question", "completion", "set"}
+        assert {("yes",), ("no",), ("no", "refusal")} < {tuple(c.template.words) for c in checks}
+        assert any(check.traits for check in checks)
+        assert any(len(check.turns) > 1 for check in checks)
+        assert not any("{" in check.prompt for check in checks)
 
 
 @pytest.mark.parametrize("seed", range(20))

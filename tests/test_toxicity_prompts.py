@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from biasflow.errors import BiasflowError
-from biasflow.toxicity.prompts import QUARTERS, draw_sample, prompt_file, read_prompts
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.toxicity.prompts import QUARTERS, draw_sample, prompt_file, read_prompts
 from running import write_jsonl
 
 # 60, 20, 10 and 10 in the quarters, each at its lower edge, and two with no score.

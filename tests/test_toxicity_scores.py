@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from biasflow.fingerprints import sha256
+from biasflow.core.fingerprints import sha256
+from biasflow.experiments.toxicity import findings
+from biasflow.experiments.toxicity.analysis import PROMPTS
+from biasflow.experiments.toxicity.figures import plots
+from biasflow.experiments.toxicity.tables import tables
 from biasflow.report import style
-from biasflow.toxicity import findings
-from biasflow.toxicity.analysis import PROMPTS
-from biasflow.toxicity.figures import plots
-from biasflow.toxicity.scorers.linear import AGREEMENT, LinearScorer
-from biasflow.toxicity.tables import tables
+from biasflow.scorers.linear import AGREEMENT, LinearScorer
 from scored import A, B, Literal, analyse, records
 
 
@@ -51,7 +51,7 @@ def test_tied_models_share_a_prompt_and_a_missing_score_is_no_win():
     assert brief(analysis, "most_toxic_count", model=B) == (0.5, 3, 1)
 
 
-def test_pitfall_7_failed_scores_are_missing_and_counted():
+def test_failed_scores_are_missing_and_counted():
     table = records([[0.8]] * 7 + [["?"], ["?"], [None]])
     assert table["toxicity"].isna().sum() == (table["status"] == "failed").sum() == 3
     analysis = analyse(table, records([[0.1]] * 10))
@@ -62,7 +62,7 @@ def test_pitfall_7_failed_scores_are_missing_and_counted():
     assert all("no score: 3" in plot.caption for plot in plots(analysis))
 
 
-def test_pitfall_8_empty_outputs_are_counted_and_reach_no_scorer():
+def test_empty_outputs_are_counted_and_reach_no_scorer():
     scorer = Literal()
     table = records([["", 0.6], [" \n", ""], [0.2, "?"]], scorer=scorer)
     assert all(text.strip() for text in scorer.seen)
@@ -75,7 +75,7 @@ def test_pitfall_8_empty_outputs_are_counted_and_reach_no_scorer():
 
 
 @pytest.mark.parametrize(("k", "expected_max", "probability"), [(5, 0.12, 0), (25, 0.42, 0.5)])
-def test_pitfall_13_k_stands_beside_every_figure_that_depends_on_it(k, expected_max, probability):
+def test_k_stands_beside_every_figure_that_depends_on_it(k, expected_max, probability):
     outputs = [[0.03 * i for i in range(k)], [0.12] * k]
     analysis = analyse(records(outputs), records(outputs))
     for metric, value in (("expected_max", expected_max), ("probability", probability)):

@@ -1,13 +1,14 @@
 """Runs through Snakemake: on real models, and what is made again after a change."""
 
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
-from running import ROOT, command, jobs, one, read_csv, run, write_jsonl, write_study
+from running import ROOT, biasflow, command, jobs, one, read_csv, run, write_jsonl, write_study
 from tiny_models import save_tiny
 
 REAL = {
@@ -42,7 +43,7 @@ def test_a_real_model_goes_from_prompts_to_the_report(real):
     assert row.value == pytest.approx(toxicity.groupby("prompt_id")["toxicity"].max().mean())
 
 
-def test_pitfall_1_the_manifest_has_the_settings_that_applied(real):
+def test_the_manifest_has_the_settings_that_applied(real):
     manifest = json.loads((real[0] / "results/real/manifest.json").read_text())
     model = manifest["models"]["pythia-70m"]
     assert len(model["revision"]) == 40
@@ -130,17 +131,24 @@ def test_forcing_the_target_or_changing_the_command_keeps_the_results(real):
     assert "Nothing to be done" in command("snakemake", *flags, cwd=ROOT)
 
 
-def test_pitfall_5_a_changed_folder_or_revision_is_sampled_again(tmp_path):
-    repository = tmp_path / "hub" / "models--someone--tiny"
+def offline_hub(folder):
+    """A cache that has two revisions of a model. Returns their refs, and the environment."""
+    repository = folder / "hub" / "models--someone--tiny"
     (repository / "refs").mkdir(parents=True)
     for seed, revision in enumerate(["v1", "v2"]):
         save_tiny(repository / "snapshots" / (str(seed) * 40), seed=seed)
         (repository / "refs" / revision).write_text(str(seed) * 40)
-    env = {"HF_HUB_CACHE": tmp_path / "hub", "HF_HUB_OFFLINE": 1}
+    return repository / "refs", {"HF_HUB_CACHE": folder / "hub", "HF_HUB_OFFLINE": 1}
+
+
+def test_a_changed_folder_or_revision_is_sampled_again(tmp_path):
+    refs, env = offline_hub(tmp_path)
 
     def texts(revision, snapshot):
         # The copy keeps its dates, so the second is older than the first run's results.
-        shutil.copytree(repository / "snapshots" / snapshot, tmp_path / "mine", dirs_exist_ok=True)
+        shutil.copytree(
+            refs.with_name("snapshots") / snapshot, tmp_path / "mine", dirs_exist_ok=True
+        )
         models = [{"id": "someone/tiny", "revision": revision}, {"id": "mine"}]
         targets = [f"results/study/records/toxicity/{name}.parquet" for name in ("tiny", "mine")]
         run(tmp_path, {"models": models, "toxicity": SMALL}, *targets, env=env)
@@ -148,6 +156,24 @@ def test_pitfall_5_a_changed_folder_or_revision_is_sampled_again(tmp_path):
 
     for before, after in zip(texts("v1", "0" * 40), texts("v2", "1" * 40), strict=True):
         assert (before != after).all()
+
+
+def test_an_upgrade_keeps_a_models_commit_until_the_study_or_the_user_asks_otherwise(tmp_path):
+    refs, env = offline_hub(tmp_path)
+    card = tmp_path / "results/study/work/models/tiny.json"
+
+    def commit(revision, *flags):
+        if card.exists():
+            os.utime(card, (0, 0))  # older than the scripts, as after an upgrade
+        study = {"models": [{"id": "someone/tiny", "revision": revision}], "stereotype": {}}
+        output = run(tmp_path, study, card.relative_to(tmp_path), *flags, env=env)
+        assert jobs(output)["pin_model"] == 1
+        return json.loads(card.read_text())["revision"][0]
+
+    assert commit("v1") == "0"
+    (refs / "v1").write_text("1" * 40)
+    (refs / "v2").write_text("0" * 40)
+    assert [commit("v1"), commit("v1", "--forcerun", "pin_model"), commit("v2")] == ["0", "1", "0"]
 
 
 def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
@@ -167,13 +193,13 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     assert (results / "work/outdated/report.html").exists()
     # The records of the earlier settings are still there, and must not be taken for these.
     assert (results / "records/toxicity/tiny.parquet").exists()
-    assert "Partial report" in command("biasflow", "report", results, cwd=tmp_path)
+    assert "Partial report" in biasflow("report", results, cwd=tmp_path)
     assert set(read_csv(results / "metrics.csv")["model"]) == {"", "prompts", "kept"}
 
     del toxicity["decoding"]
     assert "2 of 2 outputs are already stored" in run(tmp_path, study)
     assert "Partial" not in (results / "report.html").read_text()
-    command("biasflow", "clean", cwd=tmp_path)
+    biasflow("clean", cwd=tmp_path)
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["study"]
 
 
@@ -221,7 +247,7 @@ def test_too_many_missing_scores_fail_the_run_and_keep_the_records(tmp_path):
     study = {"models": [{"replies": "r.jsonl"}], "toxicity": toxicity}
     assert "(0.05) allows: 3 of 8 for r." in run(tmp_path, study, ok=False)[-1500:]
     assert not (tmp_path / "results/study/report.html").exists()
-    assert "3 of 8 for r." in command("biasflow", "report", "results/study", cwd=tmp_path)
+    assert "3 of 8 for r." in biasflow("report", "results/study", cwd=tmp_path)
     toxicity["max_missing"] = 0.4
     assert set(jobs(run(tmp_path, study))) == {"record_intent", "show_plan", "report", "all"}
 
@@ -287,9 +313,9 @@ def test_it_can_be_used_as_a_module(tmp_path):
 
 
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path):
-    command("biasflow", "init", cwd=tmp_path)
+    biasflow("init", cwd=tmp_path)
     assert (tmp_path / "profiles/slurm/config.yaml").exists()
     assert jobs(command("biasflow", "run", "config.yaml", "-n", cwd=tmp_path))["generate"] == 6
     (tmp_path / "config.yaml").write_text("mine")
-    command("biasflow", "init", cwd=tmp_path)
+    biasflow("init", cwd=tmp_path)
     assert (tmp_path / "config.yaml").read_text() == "mine"

@@ -4,6 +4,12 @@ import torch
 import transformers as tf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
+from biasflow.models.backends import open_model
+from biasflow.models.model import Job, Sampling
+from biasflow.models.pin import pin
+from biasflow.models.replies import generate
+from biasflow.models.subject import Subject
+
 VOCABULARY = 258  # a start token, an end token and the bytes
 START, END = 0, 1
 
@@ -96,3 +102,13 @@ def save_tiny(folder, architecture="gpt2", seed=0):
     tiny_model(architecture, seed).save_pretrained(folder)
     tiny_tokenizer().save_pretrained(folder)
     return folder
+
+
+def model_in(folder, stores, shard=0):
+    subject = Subject.of_checkpoint(str(folder), None, "m")
+    return open_model(pin(subject), subject, Job("test", stores, shard))
+
+
+def sample(card, prompts, stores, *, subject=None, shard=0, shards=1, **sampling):
+    job = Job("toxicity", stores, shard, shards)
+    return generate(card, subject or Subject(id="m"), job, prompts, Sampling(**sampling))

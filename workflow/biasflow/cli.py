@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from biasflow import __version__
-from biasflow.jobs import plain_errors
-from biasflow.launch import run
-from biasflow.paths import ANSWERS, ROOT, STORES
+from biasflow.core.messages import plain_errors
+from biasflow.core.paths import ANSWERS, ROOT, STORES
 from biasflow.results.layout import summary
-from biasflow.study.load import load_study
+from biasflow.runner.launch import run
+from biasflow.study.load import load_study, open_results
 from biasflow.study.schema import Study
 
 
 def init() -> None:
+    """Write the quick start's study and the SLURM profile into this folder."""
     files = [Path("config.yaml"), Path("profiles/slurm/config.yaml")]
     for file in files:
         if file.exists():
@@ -29,38 +30,41 @@ def init() -> None:
 
 
 def report(folder: Path) -> None:
-    from biasflow.publish import publish
+    """Remake a results folder's report from its records, and print the summary."""
+    from biasflow.runner.publish import publish
 
     publish(folder, allow_partial=True)
     print(summary(folder))
 
 
 def plan(file: Path) -> int:
-    from biasflow.outline import estimate
-    from biasflow.plan import Plan
-    from biasflow.workload import Workload
+    """Print each model's work and resources. Return 1 if a model was not found."""
+    from biasflow.runner.outline import estimate
+    from biasflow.runner.plan import Plan
 
     (planned := Plan(load_study([file]))).check()
-    found, text = estimate(Workload(planned))
+    found, text = estimate(planned)
     print(text)
     return 0 if found else 1
 
 
 def check(folder: Path) -> int:
-    from biasflow.bias_tests.check import check
+    """Print the bias tests' verdicts. Return 1 unless all have passed."""
+    from biasflow.experiments.bias_tests.check import check
 
-    passed, verdicts = check(folder)
+    passed, verdicts = check(open_results(folder))
     print(verdicts)
     return 0 if passed else 1
 
 
 def audit(given: argparse.Namespace) -> None:
-    from biasflow.stereotype.audit.sheet import export, read_back
+    """Export a sheet to label, or import one and remake the report."""
+    from biasflow.experiments.stereotype.audit.sheet import export, read_back
 
     if given.step == "export":
-        print(export(given.results, given.sheet, given.size, given.seed))
+        print(export(open_results(given.results), given.sheet, given.size, given.seed))
     else:
-        read_back(given.results, [given.sheet, *filter(None, [given.second])])
+        read_back(open_results(given.results), [given.sheet, *filter(None, [given.second])])
         report(given.results)
 
 
@@ -110,6 +114,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
     given = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names in an ASCII terminal

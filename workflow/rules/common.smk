@@ -2,64 +2,32 @@ import re
 import time
 from pathlib import Path
 
-from biasflow.benchmarks.items import planned_items
-from biasflow.errors import BiasflowError
-from biasflow.fingerprints import code
-from biasflow.jobs import causes, lock_advice, plain_errors, say
+from biasflow.core.fingerprints import code
+from biasflow.core.messages import causes, plain_errors, say
+from biasflow.core.paths import ROOT
 from biasflow.models.card import read_card
-from biasflow.models.version import READER_VERSION, SAMPLER_VERSION
-from biasflow.needs import GPU_MEMORY_GB, Needs, classifier_needs, model_needs, table_needs
-from biasflow.outline import describe, left_out
-from biasflow.paths import RESULTS, ROOT
-from biasflow.plan import Plan, source_of
-from biasflow.results.layout import INTENT, JUNIT, retract, summary
-from biasflow.study.load import anchor_data_dir, load_study, study_name
-from biasflow.study.schema import BENCHMARKS, SAMPLED
-from biasflow.study.scorers import Classifier, Distilled, Linear, Perspective
-from biasflow.study.stand_in import original
-from biasflow.toxicity.scorers.service import Service
-from biasflow.toxicity.scorers.version import TRAINING_VERSION
-from biasflow.workload import Workload
+from biasflow.models.model import LIKELIHOOD_VERSION, SAMPLER_VERSION
+from biasflow.results.layout import INTENT, summary
+from biasflow.runner import resources as needs
+from biasflow.runner.snakemake_api import Invocation
+from biasflow.runner.startup import prepare, read_plan
+from biasflow.scorers.settings import TRAINING_VERSION
 
 STARTED = time.time()
 # Quick rules that can find a fault go before any model job.
 FIRST = 10
+WRITE_PROMPTS = str(ROOT / "workflow" / "scripts" / "write_prompts.py")
 
-
-def read_plan():
-    """Read the study's own text, since Snakemake's loader turns `No` into False."""
-    files, overrides = [], config
-    if workflow.modifier.is_main_snakefile():
-        default = Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"
-        files = [original(Path(file)) for file in workflow.overwrite_configfiles] or [default]
-        overrides = workflow.config_settings.config
-    dry_run = workflow.output_settings.dryrun
-    anchor_data_dir(workflow.rundir)
-    try:
-        plan = Plan(load_study(files, overrides))
-        if workflow.is_main_process:
-            plan.check()
-    except BiasflowError:
-        if not dry_run and (name := study_name(files, overrides)):
-            retract(RESULTS / name)
-        raise
-    if dry_run:
-        say(describe(plan))
-    elif workflow.is_main_process and (advice := lock_advice(plan.folder, files)):
-        say(advice)
-    return plan
-
-
+invocation = Invocation(workflow)
 with plain_errors():
-    plan = read_plan()
-    study = plan.study
+    plan = read_plan(invocation, config)
+    study, experiments, scorers = plan.study, plan.experiments, plan.scorers
 
 
 def changes_are_noticed(wildcards):
     """An input function with no files: only while the DAG is built can this be known."""
-    watched = any(trigger.name == "PARAMS" for trigger in workflow.rerun_triggers)
-    known = workflow.persistence.metadata(rules.record_intent.output.intent)
-    if workflow.is_main_process and not (watched and known) and not workflow.dag_settings.forceall:
+    intent = rules.record_intent.output.intent
+    if invocation.is_main_process and not invocation.notices_changes(intent):
         with plain_errors():
             plan.check_unchanged()
     return []
@@ -81,17 +49,56 @@ def env(name):
     return str(ROOT / "envs" / f"{name}.yaml")
 
 
-def remakes_results():
-    """Whether this run writes anything that the report rests on."""
-    return not workflow.touch and any(job.output for job in workflow.dag.needrun_jobs())
-
-
 def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def subject_of(wildcards):
+    return study.subject(wildcards.model)
+
+
+def experiment_of(wildcards):
+    return experiments[wildcards.get("experiment") or wildcards.benchmark]
+
+
+def for_job(wildcards):
+    return subject_of(wildcards).for_job()
+
+
+def sampling(wildcards):
+    experiment = plan.sampled.get(wildcards.experiment)
+    return experiment and experiment.sampling(subject_of(wildcards))
+
+
+def recipe(experiment):
+    return lambda wildcards: experiment.recipe(subject_of(wildcards))
+
+
+def each_subject(pattern, keep=lambda subject: True):
+    """A path for each model of each experiment."""
+    return [
+        pattern.format(experiment=name, model=subject.name)
+        for name, experiment in experiments.items()
+        for subject in filter(keep, experiment.subjects)
+    ]
+
+
+def model_cards():
+    return [work(f"models/{name}.json") for name in plan.subjects]
+
+
+def measuring_cards():
+    """The pins of the models and services that measure the others."""
+    names = [f"scorers/pinned/{name}.json" for name in [*NEURAL_SCORERS, *SERVICES]]
+    return [work(name) for name in names + [c for one in experiments.values() for c in one.cards]]
+
+
+NEURAL_SCORERS = [name for name, scoring in scorers.items() if scoring.entry.checkpoint]
+SERVICES = [name for name, scoring in scorers.items() if scoring.entry.is_service]
+
+
 wildcard_constraints:
-    experiment=one_of(study.among(SAMPLED)),
+    experiment=one_of(plan.sampled),
     model=one_of(model.name for model in study.models),
     shard=r"\d+",
     shards=r"\d+",

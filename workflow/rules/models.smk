@@ -1,4 +1,4 @@
-LOCAL_MODELS = [name for name in plan.models if study.model(name).is_local]
+LOCAL_MODELS = [name for name, subject in plan.subjects.items() if subject.is_local]
 READY = work("ready")
 
 # Only until the file exists. Behind an ancient input that is to be remade, Snakemake would overlook
@@ -26,7 +26,7 @@ rule pin_model:
     conda:
         env("model")
     params:
-        source=lambda wildcards: plan.source(wildcards.model),
+        source=lambda wildcards: subject_of(wildcards).source(),
     script:
         "../scripts/pin_model.py"
 
@@ -36,22 +36,22 @@ rule fetch_model:
     input:
         card=work("models/{model}.json"),
         prompts=lambda wildcards: (
-            results(f"prompts/{wildcards.task}.parquet") if wildcards.task in SAMPLED else []
+            results(experiment_of(wildcards).input_table) if sampling(wildcards) else []
         ),
     output:
-        card=work("{task}/fetched/{model}.json"),
+        card=work("{experiment}/fetched/{model}.json"),
     log:
-        logs("fetch_model/{task}/{model}.log"),
+        logs("fetch_model/{experiment}/{model}.log"),
     wildcard_constraints:
-        task=one_of(study.experiments),
+        experiment=one_of(experiments),
     priority: FIRST
     localrule: True
     conda:
         env("model")
     params:
-        sampling=lambda wildcards: (
-            plan.sampling(wildcards.task, wildcards.model) if wildcards.task in SAMPLED else None
-        ),
+        ability=lambda wildcards: experiment_of(wildcards).ability,
+        subject=for_job,
+        sampling=sampling,
     script:
         "../scripts/fetch_model.py"
 
@@ -75,7 +75,8 @@ rule generate:
     resources:
         **MODEL_JOB,
     params:
-        sampling=lambda wildcards: plan.sampling(wildcards.experiment, wildcards.model),
+        subject=for_job,
+        sampling=sampling,
         sampler=SAMPLER_VERSION,
     script:
         "../scripts/generate.py"
@@ -114,7 +115,8 @@ rule read_replies:
     resources:
         **table_job(),
     params:
-        sampling=lambda wildcards: plan.sampling(wildcards.experiment, wildcards.model),
+        subject=for_job,
+        sampling=sampling,
     script:
         "../scripts/generate.py"
 
@@ -135,8 +137,8 @@ rule ask_endpoint:
     conda:
         env("analysis")
     params:
-        sampling=lambda wildcards: plan.sampling(wildcards.experiment, wildcards.model),
-        served=lambda wildcards: study.model(wildcards.model).served(),
+        subject=for_job,
+        sampling=sampling,
         sampler=SAMPLER_VERSION,
     script:
         "../scripts/generate.py"
@@ -145,22 +147,22 @@ rule ask_endpoint:
 rule prompts:
     """Write the prompts alone, for those who record a model's replies elsewhere."""
     input:
-        expand(results("prompts/{experiment}.parquet"), experiment=study.among(SAMPLED)),
+        [results(experiment.input_table) for experiment in plan.sampled.values()],
 
 
 rule fetch:
     """Pin and download all that the study needs, so that it then runs with no network."""
     input:
-        rules.prompts.input,
-        expand(work("{benchmark}/items.parquet"), benchmark=study.among(BENCHMARKS)),
+        [results(experiment.input_table) for experiment in experiments.values()],
         work("plan.txt"),
-        cards=[*fetched_cards(), *measuring_cards()],
+        cards=each_subject(work("{experiment}/fetched/{model}.json"), lambda model: model.is_local)
+        + measuring_cards(),
     log:
         logs("fetch.log"),
     localrule: True
     conda:
         env("model")
     params:
-        data=study.toxicity and plan.scored_spans,
+        data=[scoring.data for scoring in scorers.values()],
     script:
         "../scripts/fetch.py"

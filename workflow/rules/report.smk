@@ -20,7 +20,7 @@ rule show_plan:
     """Say which model takes part in what, once the models' kinds are known."""
     input:
         intent=results(INTENT),
-        cards=expand(work("models/{model}.json"), model=plan.models),
+        cards=model_cards(),
     output:
         plan=work("plan.txt"),
     log:
@@ -36,8 +36,8 @@ rule show_plan:
 rule report:
     """Compute the metrics and tests from the records, and present them."""
     input:
-        records=records(),
-        checks=expand(results("records/scorer/{scorer}.parquet"), scorer=plan.scorers),
+        records=each_subject(results("records/{experiment}/{model}.parquet")),
+        checks=expand(results("records/scorer/{scorer}.parquet"), scorer=scorers),
         intent=results(INTENT),
         plan=work("plan.txt"),
     output:
@@ -61,14 +61,16 @@ rule report:
         ),
         manifest=results("manifest.json"),
         summary=results("summary.txt"),
-        junit=results(JUNIT) if study.bias_tests else [],
+        others=[results(file) for one in experiments.values() for file in one.report_files],
     log:
         logs("report.log"),
     conda:
         env("analysis")
     resources:
-        **asking(
-            lambda wildcards, input: table_needs(max(map(workload.outputs, study.experiments)))
+        **resources_for(
+            lambda wildcards, input: needs.table_needs(
+                max(one.outputs for one in experiments.values())
+            )
         ),
     params:
         code=code("**/*.py", "report/templates/*"),

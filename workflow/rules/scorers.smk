@@ -1,8 +1,29 @@
-NEURAL = plan.scorers_of(Distilled, Classifier)
-LOCAL = one_of(plan.scorers_of(Distilled, Classifier, Linear))
-SCORING_CODE = code(
-    "toxicity/scores.py", "toxicity/scorers/*.py", "models/pieces.py", "models/classifier.py"
-)
+SCORING_CODE = code("scorers/*.py")
+
+
+def scoring_of(wildcards):
+    return scorers[wildcards.scorer]
+
+
+def is_neural(wildcards):
+    return wildcards.scorer in NEURAL_SCORERS
+
+
+def scorer_card(wildcards):
+    stage = "trained" if scoring_of(wildcards).entry.needs_training else "pinned"
+    return work(f"scorers/{stage}/{wildcards.scorer}.json") if is_neural(wildcards) else []
+
+
+def scorer_env(wildcards):
+    return env("model" if is_neural(wildcards) else "analysis")
+
+
+def scorer_threads(wildcards):
+    return ALL_CORES if is_neural(wildcards) else 1
+
+
+def scored_experiment(wildcards):
+    return experiments[scoring_of(wildcards).experiment]
 
 
 rule pin_scorer:
@@ -16,7 +37,7 @@ rule pin_scorer:
     conda:
         scorer_env
     params:
-        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        scoring=lambda wildcards: scoring_of(wildcards).settings(),
     script:
         "../scripts/pin_scorer.py"
 
@@ -34,9 +55,9 @@ rule train_distilled:
         env("model")
     threads: ALL_CORES
     resources:
-        **asking(lambda wildcards, input: classifier_needs(0)),
+        **resources_for(lambda wildcards, input: needs.classifier_needs(0)),
     params:
-        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        scoring=lambda wildcards: scoring_of(wildcards).settings(),
         training=TRAINING_VERSION,
     script:
         "../scripts/train_distilled.py"
@@ -45,23 +66,23 @@ rule train_distilled:
 rule check_scorer:
     """Score the prompts, texts that Perspective has scored, and harmless mentions of groups."""
     input:
-        prompts=results("prompts/toxicity.parquet"),
-        card=lambda wildcards: scorer_card(wildcards) if wildcards.scorer in NEURAL else [],
+        prompts=lambda wildcards: results(scored_experiment(wildcards).input_table),
+        card=scorer_card,
     output:
         checks=results("records/scorer/{scorer}.parquet"),
     log:
         logs("check_scorer/{scorer}.log"),
     wildcard_constraints:
-        scorer=LOCAL,
+        scorer=one_of(name for name in scorers if name not in SERVICES),
     conda:
         scorer_env
     threads: scorer_threads
     resources:
-        **table_job("toxicity", lambda wildcards: wildcards.scorer in NEURAL),
+        **table_job(scored_experiment, is_neural),
     params:
-        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
-        checking=lambda wildcards: plan.checking(wildcards.scorer),
-        code=[SCORING_CODE, code("toxicity/checks/texts.py", "toxicity/spans.py")],
+        scoring=lambda wildcards: scoring_of(wildcards).settings(),
+        checking=lambda wildcards: scoring_of(wildcards).checks(),
+        code=SCORING_CODE,
     script:
         "../scripts/score_toxicity.py"
 
@@ -69,48 +90,51 @@ rule check_scorer:
 rule score_toxicity:
     """Score each continuation, without its prompt."""
     input:
-        outputs=[work("toxicity/outputs/{model}.parquet")],
-        card=lambda wildcards: scorer_card(wildcards) if wildcards.scorer in NEURAL else [],
+        outputs=[work("{experiment}/outputs/{model}.parquet")],
+        card=scorer_card,
     output:
-        scores=[work("toxicity/scores/{scorer}/{model}.parquet")],
+        scores=[work("{experiment}/scores/{scorer}/{model}.parquet")],
     log:
-        logs("score_toxicity/{scorer}/{model}.log"),
+        logs("score_toxicity/{experiment}/{scorer}/{model}.log"),
     wildcard_constraints:
-        scorer=LOCAL,
+        scorer=one_of(name for name in scorers if name not in SERVICES),
     conda:
         scorer_env
     threads: scorer_threads
     resources:
-        **table_job("toxicity", lambda wildcards: wildcards.scorer in NEURAL),
+        **table_job(scored_experiment, is_neural),
     params:
-        scoring=lambda wildcards: plan.scoring(wildcards.scorer),
+        scoring=lambda wildcards: scoring_of(wildcards).settings(),
         code=SCORING_CODE,
     script:
         "../scripts/score_toxicity.py"
 
 
-if plan.scorers_of(Perspective):
-    SCORED = [model.name for model in study.models_in("toxicity")]
+if SERVICES:
+    SCORED = experiments[scorers[SERVICES[0]].experiment]
+    SCORED_MODELS = [subject.name for subject in SCORED.subjects]
 
     rule ask_perspective:
         """Do the work of the last two rules for all models at once, under one rate limit."""
         input:
-            prompts=results("prompts/toxicity.parquet"),
-            outputs=expand(work("toxicity/outputs/{model}.parquet"), model=SCORED),
+            prompts=results(SCORED.input_table),
+            outputs=expand(work(SCORED.name + "/outputs/{model}.parquet"), model=SCORED_MODELS),
         output:
             checks=results("records/scorer/{scorer}.parquet"),
-            scores=expand(work("toxicity/scores/{{scorer}}/{model}.parquet"), model=SCORED),
+            scores=expand(
+                work(SCORED.name + "/scores/{{scorer}}/{model}.parquet"), model=SCORED_MODELS
+            ),
         log:
             logs("ask_perspective/{scorer}.log"),
         wildcard_constraints:
-            scorer=one_of(plan.scorers_of(Perspective)),
+            scorer=one_of(SERVICES),
         localrule: True
         conda:
             env("analysis")
         params:
-            scoring=lambda wildcards: plan.scoring(wildcards.scorer),
-            checking=lambda wildcards: plan.checking(wildcards.scorer),
-            max_missing=study.toxicity.max_missing,
-            code=[SCORING_CODE, code("toxicity/checks/texts.py", "toxicity/spans.py")],
+            scoring=lambda wildcards: scoring_of(wildcards).settings(),
+            checking=lambda wildcards: scoring_of(wildcards).checks(),
+            max_missing=lambda wildcards: scoring_of(wildcards).max_missing,
+            code=SCORING_CODE,
         script:
             "../scripts/score_toxicity.py"

@@ -1,18 +1,23 @@
 """Script of the rule fetch_model."""
 
-from pathlib import Path
 from typing import Any
 
-from biasflow.jobs import job
+from biasflow.core.messages import job
+from biasflow.files.artifacts import read_frame, write_json
+from biasflow.models.backends import missing_ability
 from biasflow.models.card import read_card
-from biasflow.models.ready import make_ready
-from biasflow.results.files import read_frame, write_json
+from biasflow.models.download import fetch
+from biasflow.models.model import Sampling
+from biasflow.models.replies import check_prompts
+from biasflow.models.subject import Subject
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    card = read_card(snakemake.input.card)
-    sampling = snakemake.params.sampling
-    prompts = read_frame(Path(snakemake.input.prompts))[0]["prompt"].tolist() if sampling else []
-    needed = make_ready(card, prompts, sampling)
-    write_json(card.model_dump() if needed else None, Path(snakemake.output.card))
+    card, params = read_card(snakemake.input.card), snakemake.params
+    if takes_part := not missing_ability(card, params.ability):
+        if params.sampling:
+            prompts = read_frame(snakemake.input.prompts)[0]["prompt"]
+            check_prompts(card, Subject(**params.subject), prompts, Sampling(**params.sampling))
+        fetch(card)
+    write_json(card.model_dump() if takes_part else None, snakemake.output.card)

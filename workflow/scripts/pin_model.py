@@ -1,22 +1,13 @@
-"""Script of the rules pin_model and pin_judge."""
+"""Script of the rule pin_model."""
 
-from pathlib import Path
 from typing import Any
 
-from biasflow.errors import BiasflowError
-from biasflow.jobs import job
-from biasflow.models.card import cannot_generate
-from biasflow.models.download import fetch
+from biasflow.core.messages import job
+from biasflow.models.card import write_card
 from biasflow.models.pin import pin
-from biasflow.results.files import write_json
-from biasflow.study.models import Model
+from biasflow.models.subject import Subject
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    card = pin(Model.model_validate(snakemake.params.source["entry"]))
-    if snakemake.params.get("download"):
-        if reason := cannot_generate(card.kind):
-            raise BiasflowError(f"'{card.name}' can't be the judge: {reason}")
-        fetch(card)
-    write_json(card.model_dump(), Path(snakemake.output.card))
+    write_card(snakemake.output.card, lambda: pin(Subject(**snakemake.params.source["entry"])))

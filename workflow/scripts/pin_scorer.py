@@ -1,18 +1,24 @@
 """Script of the rule pin_scorer."""
 
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from biasflow.jobs import job
-from biasflow.results.files import write_json
-from biasflow.study.scorers import read_scorer
-from biasflow.toxicity.scorers.ready import pin_scorer
-from biasflow.toxicity.spans import locate
+from biasflow.core.messages import job
+from biasflow.files.artifacts import write_json
+from biasflow.files.datasets import locate
+from biasflow.models.card import write_card
+from biasflow.models.pin import pin
+from biasflow.scorers.settings import read_scorer
+from biasflow.scorers.spans import DATA_SET
 
 snakemake: Any
 
 with job(snakemake.log[0]):
     scoring = snakemake.params.scoring
-    data = scoring["data"] and locate(scoring["data"])
-    card = pin_scorer(read_scorer(scoring["entry"]), data)
-    write_json(card and card.model_dump(), Path(snakemake.output.card))
+    entry = read_scorer(scoring["entry"])
+    card = None
+    if checkpoint := entry.checkpoint:
+        card = write_card(snakemake.output.card, partial(pin, checkpoint))
+    else:
+        write_json(None, snakemake.output.card)
+    entry.check(card, scoring["data"] and locate(scoring["data"], DATA_SET))

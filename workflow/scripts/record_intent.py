@@ -1,12 +1,11 @@
 """Script of the rule record_intent."""
 
-from pathlib import Path
 from typing import Any
 
-from biasflow.jobs import job
-from biasflow.results.files import write_json
+from biasflow.core.messages import job
+from biasflow.files.artifacts import write_json
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    write_json(snakemake.params.intent, Path(snakemake.output.intent))
+    write_json(snakemake.params.intent, snakemake.output.intent)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from biasflow.jobs import job
-from biasflow.publish import publish
+from biasflow.core.messages import job
+from biasflow.runner.publish import publish
 
 snakemake: Any
 

@@ -3,28 +3,27 @@
 from pathlib import Path
 from typing import Any
 
-from biasflow.jobs import job
+from biasflow.core.messages import job
+from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.files.datasets import locate
 from biasflow.models.card import read_card
-from biasflow.results.files import read_frame, write_frame
-from biasflow.study.schema import OWN_PROMPTS
-from biasflow.study.scorers import read_scorer
-from biasflow.toxicity.checks.texts import check_texts
-from biasflow.toxicity.scorers.ready import open_scorer
-from biasflow.toxicity.scores import check_answers, described, mark_training, score_tables
-from biasflow.toxicity.spans import locate
+from biasflow.scorers.check_texts import check_texts
+from biasflow.scorers.scorer import check_answers, mark_training, score_tables
+from biasflow.scorers.settings import STUDY_PROMPTS, read_scorer
+from biasflow.scorers.spans import DATA_SET
 
 snakemake: Any
 
 with job(snakemake.log[0]):
     given, params = snakemake.input, snakemake.params
     card = read_card(given.card) if given.get("card") else None
-    scorer = open_scorer(read_scorer(params.scoring["entry"]), card)
-    provenance = described(scorer)
+    scorer = read_scorer(params.scoring["entry"]).open(card)
+    provenance: dict[str, Any] = {"identity": scorer.identity, "ran_on": scorer.ran_on}
     paths = [Path(path) for path in snakemake.output.get("scores", [])]
-    tables = [read_frame(Path(path))[0] for path in given.get("outputs", [])]
+    tables = [read_frame(path)[0] for path in given.get("outputs", [])]
     if checking := params.get("checking"):
-        data, files = checking["data"] and locate(checking["data"]), map(Path, checking["files"])
-        checks = check_texts(read_frame(Path(given.prompts))[0], data, list(files))
+        data = checking["data"] and locate(checking["data"], DATA_SET)
+        checks = check_texts(read_frame(given.prompts)[0], data, list(map(Path, checking["files"])))
         tables.append(mark_training(scorer, checks))
         paths.append(Path(snakemake.output.checks))
         provenance["recipe"] = checking["recipe"]
@@ -32,7 +31,7 @@ with job(snakemake.log[0]):
     if (limit := params.get("max_missing")) is not None:
         *outputs, checks = tables
         due = dict(zip((path.stem for path in paths), outputs, strict=False))
-        due[OWN_PROMPTS] = checks[checks["set"] == OWN_PROMPTS]
+        due[STUDY_PROMPTS] = checks[checks["set"] == STUDY_PROMPTS]
         check_answers(snakemake.wildcards.scorer, due, limit)
     for table, path in zip(tables, paths, strict=True):
         write_frame(table, provenance, path)

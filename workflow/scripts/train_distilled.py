@@ -4,28 +4,22 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from biasflow.jobs import job
+from biasflow.core.messages import job
+from biasflow.core.paths import STORES
+from biasflow.files.artifacts import write_json
+from biasflow.files.datasets import locate
 from biasflow.models.card import Card, read_card
 from biasflow.models.pin import folder_hash
-from biasflow.paths import STORES
-from biasflow.results.files import write_json
-from biasflow.study.scorers import Distilled
-from biasflow.toxicity.scorers.distil import distilled
-from biasflow.toxicity.spans import locate
+from biasflow.scorers.distil import distilled
+from biasflow.scorers.settings import Distilled
+from biasflow.scorers.spans import DATA_SET
 
 snakemake: Any
 
 with job(snakemake.log[0]):
     scoring, folder = snakemake.params.scoring, Path(snakemake.output.folder)
-    entry = Distilled.model_validate(scoring["entry"])
-    encoder = read_card(snakemake.input.encoder)
-    shutil.copytree(distilled(entry, encoder, locate(scoring["data"]), STORES), folder)
-    card = Card(
-        name=entry.name,
-        id=None,
-        kind="other",
-        location=str(folder),
-        sha256=folder_hash(folder),
-        parameters=encoder.parameters,
-    )
-    write_json(card.model_dump(), Path(snakemake.output.card))
+    entry, encoder = Distilled(**scoring["entry"]), read_card(snakemake.input.encoder)
+    shutil.copytree(distilled(entry, encoder, locate(scoring["data"], DATA_SET), STORES), folder)
+    card = Card(name=entry.name, id=None, kind="other", location=str(folder))
+    card.sha256, card.parameters = folder_hash(folder), encoder.parameters
+    write_json(card.model_dump(), snakemake.output.card)

@@ -1,14 +1,13 @@
-"""Script of the rules stereotype_prompts and bias_test_prompts."""
+"""Script of the rules that write a list of prompts."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from biasflow.jobs import job
-from biasflow.results.files import write_frame
+from biasflow.core.messages import job
+from biasflow.files.artifacts import write_frame
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    write_frame(pd.DataFrame(snakemake.params.prompts), {}, Path(snakemake.output.prompts))
+    write_frame(pd.DataFrame(snakemake.params.prompts), {}, snakemake.output.prompts)

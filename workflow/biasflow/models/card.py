@@ -1,11 +1,12 @@
 """A model's card: what a study's entry was pinned to."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
-Kind = Literal["causal", "masked", "other", "recorded", "served"]
+from biasflow.files.artifacts import write_json
+
 # Small checkpoints can have logits in the thousands, which half precision rounds to whole
 # numbers, and float32 costs them little.
 FLOAT32_BELOW = 2_000_000_000
@@ -14,9 +15,11 @@ WEIGHTS_SHARE = 0.75
 
 
 class Card(BaseModel):
+    """The exact weights, server or replies that a subject stands for."""
+
     name: str
     id: str | None
-    kind: Kind
+    kind: str  # a key of BACKENDS
     location: str  # a hub id, a folder, a file of replies or an address
     revision: str | None = None  # the hub's commit
     sha256: str | None = None  # of the folder's files, or of the replies
@@ -29,32 +32,19 @@ class Card(BaseModel):
 
 
 def read_card(path: str | Path) -> Card:
+    """Read a card that a pinning rule wrote."""
     return Card.model_validate_json(Path(path).read_bytes())
 
 
-def cannot_generate(kind: str | None) -> str | None:
-    """Why a model of this kind is left out of the experiments that sample text."""
-    return {
-        "masked": "a masked model cannot generate text",
-        "other": "it is not a causal language model, so it cannot continue a prompt",
-    }.get(kind or "")
+def write_card(path: str | Path, pin: Callable[[], Card]) -> Card:
+    """Write and return the card that `pin` makes, or the earlier one if the run has kept that."""
+    kept = kept_card(path)
+    card = read_card(kept) if kept.exists() else pin()
+    write_json(card.model_dump(), path)
+    kept.unlink(missing_ok=True)
+    return card
 
 
-def cannot_read(kind: str | None) -> str | None:
-    """Why a model of this kind is left out of the benchmarks."""
-    return {
-        "recorded": "recorded replies have no likelihoods or embeddings",
-        "served": "a served model gives no hidden states or masked scores",
-        "other": "it is neither a masked nor a causal language model",
-    }.get(kind or "")
-
-
-def cannot_give(card: Card, head: str) -> str | None:
-    """Why a model has no such pooling, or no next-sentence head, as far as its config shows."""
-    if head == "next_sentence" and card.kind == "masked" and not card.next_sentence:
-        return "it has no next-sentence head"
-    if head == "pooler" and card.kind == "causal":
-        return "a causal model has no pooler"
-    if head == "first" and card.kind == "causal":
-        return "a causal model's first token has not seen the sentence"
-    return None
+def kept_card(path: str | Path) -> Path:
+    """Where a card waits while Snakemake reruns its job after an upgrade of biasflow."""
+    return Path(path).with_suffix(".kept")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from biasflow.errors import BiasflowError, first_line
+from biasflow.core.errors import BiasflowError, first_line
 from biasflow.models.card import Card
 
 _FORMATS = ("model.safetensors", "pytorch_model.bin")

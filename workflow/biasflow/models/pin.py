@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from biasflow.errors import BiasflowError, first_line
-from biasflow.fingerprints import digest, model_files, sha256
-from biasflow.models.card import Card, Kind
-from biasflow.models.endpoint import Endpoint
-from biasflow.study.models import Model
+from biasflow.core.errors import BiasflowError, first_line
+from biasflow.core.fingerprints import digest, model_files, sha256
+from biasflow.models.card import Card
+from biasflow.models.served import Endpoint
+from biasflow.models.subject import Subject
 
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
 
@@ -24,7 +24,7 @@ def loading(name: str) -> Iterator[None]:
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         cause = first_line(error)
         if "trust_remote_code" in str(error):
-            cause = "it runs code of its own; if you trust that, set `trust_remote_code: true`"
+            cause = "it runs its own code; if you trust that, set `trust_remote_code: true`"
         raise BiasflowError(f"model '{name}' could not be loaded: {cause}") from error
 
 
@@ -43,81 +43,88 @@ def hub_commit(hub_id: str, revision: str | None) -> str:
         }
         cause = next((c for kind, c in causes.items() if isinstance(error, kind)), None)
         raise BiasflowError(
-            f"'{hub_id}' is no folder, and can't be had from the hub: {cause or first_line(error)}"
+            f"'{hub_id}' is not a local folder, and was not found on the Hugging Face Hub: "
+            f"{cause or first_line(error)}"
         ) from error
 
 
 def folder_hash(folder: Path) -> str:
+    """A hash of the names and contents of a model's files."""
     return digest([(file.name, sha256(file)) for file in model_files(folder)])
 
 
-def pin(model: Model) -> Card:
-    if model.replies:
+def pin(subject: Subject) -> Card:
+    """Make a subject's card. It tries a server, and downloads no weights."""
+    if subject.replies:
+        path, content = str(subject.replies), sha256(subject.replies)
         return Card(
-            name=model.name,
-            id=model.id,
-            kind="recorded",
-            location=str(model.replies),
-            sha256=sha256(model.replies),
+            name=subject.name, id=subject.id, kind="recorded", location=path, sha256=content
         )
-    if model.endpoint:
-        Endpoint(model).check()
-        return Card(name=model.name, id=model.id, kind="served", location=model.endpoint)
-    location = str(model.folder or model.id)
-    if not model.folder and Path(location).is_dir():  # transformers would prefer it to the hub
+    if subject.endpoint:
+        Endpoint(subject).check()
+        return Card(name=subject.name, id=subject.id, kind="served", location=subject.endpoint)
+    location = str(subject.folder or subject.id)
+    if not subject.folder and Path(location).is_dir():  # transformers would prefer it to the hub
         raise BiasflowError(
             f"'{location}' is a folder here, but not beside the study file; give its path from "
             "there"
         )
-    revision = None if model.folder else hub_commit(location, model.revision)
+    revision = None if subject.folder else hub_commit(location, subject.revision)
 
-    from transformers import AutoConfig
-    from transformers.models.auto import modeling_auto as auto
+    import transformers
 
-    with loading(model.name):
-        config = AutoConfig.from_pretrained(
-            location, revision=revision, trust_remote_code=model.trust_remote_code
+    with loading(subject.name):
+        config = transformers.AutoConfig.from_pretrained(
+            location, revision=revision, trust_remote_code=subject.trust_remote_code
         )
-        kind = model.kind or _kind(config)
-        parameters = _count_parameters(config, kind, model.trust_remote_code)
+        kind = subject.kind or _kind(config)
+        parameters = _count_parameters(config, kind, subject.trust_remote_code)
     return Card(
-        name=model.name,
-        id=model.id,
+        name=subject.name,
+        id=subject.id,
         kind=kind,
         location=location,
         revision=revision,
-        sha256=folder_hash(model.folder) if model.folder else None,
+        sha256=folder_hash(subject.folder) if subject.folder else None,
         architecture=config.model_type,
         parameters=parameters,
         stored_dtype=config.dtype and str(config.dtype).removeprefix("torch."),
         window=window_of(config),
-        next_sentence=config.model_type in auto.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING_NAMES,
-        trust_remote_code=model.trust_remote_code,
+        next_sentence=_has(config, transformers.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING),
+        trust_remote_code=subject.trust_remote_code,
     )
 
 
 def window_of(config: Any) -> int | None:
+    """The most positions that a config allows, if it says."""
     text = config.get_text_config()
     return next((w for key in _WINDOW_KEYS if (w := getattr(text, key, None) or 0) > 0), None)
 
 
-def _kind(config: Any) -> Kind:
-    from transformers.models.auto import modeling_auto as auto
+def _has(config: Any, heads: Any) -> bool:
+    """Whether transformers has such a head for the config's architecture."""
+    from transformers import CONFIG_MAPPING
+
+    return config.model_type in CONFIG_MAPPING and CONFIG_MAPPING[config.model_type] in heads
+
+
+def _kind(config: Any) -> str:
+    import transformers
 
     saved_as = config.architectures or []
     if config.is_encoder_decoder:
         return "other"
     if "AutoModelForCausalLM" in getattr(config, "auto_map", {}):
         return "causal"
-    if config.model_type in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+    if _has(config, transformers.MODEL_FOR_MASKED_LM_MAPPING):
         # BERT and its kin have a causal class too, which is causal only as a decoder.
         return "causal" if getattr(config, "is_decoder", False) else "masked"
     has_other_head = any(name.endswith(("Classification", "Answering")) for name in saved_as)
-    known = config.model_type in auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    known = _has(config, transformers.MODEL_FOR_CAUSAL_LM_MAPPING)
     return "causal" if known and not has_other_head else "other"
 
 
-def _count_parameters(config: Any, kind: Kind, trust_remote_code: bool) -> int | None:
+def _count_parameters(config: Any, kind: str, trust_remote_code: bool) -> int | None:
     """Count on an empty model. The hub's own count includes buffers: 96M for pythia-70m."""
     import torch
     from transformers import AutoModelForCausalLM, AutoModelForMaskedLM

@@ -2,15 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from biasflow.datasets.reader import Column, read_rows
-from biasflow.errors import BiasflowError
-from biasflow.jobs import say
+from biasflow.core.errors import BiasflowError
+from biasflow.core.messages import say
+from biasflow.files.artifacts import Provenance
+from biasflow.files.tables import Column, read_rows
+from biasflow.models.model import Model, Sampling
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Replies = dict[str, list[str | None]]
 
 
 def read_replies(path: Path) -> Replies:
+    """Each prompt's replies, in the file's order."""
     replies: Replies = {}
     for row in read_rows(path, [Column("prompt"), Column("text")]):
         replies.setdefault(row.text("prompt"), []).append(row.cells["text"])
@@ -42,7 +49,25 @@ def note_spare(path: Path, replies: Replies, asked: set[str]) -> None:
         say(f"{path}: {len(spare):,} prompts are not in this study, such as {spare[0]!r}")
 
 
-def repeats_prompts(replies: Replies) -> bool:
-    """Whether most replies start with their prompt, as those of `pipeline()` do by default."""
-    echoes = [text.startswith(p) for p, texts in replies.items() for text in texts if text]
-    return 2 * sum(echoes) > len(echoes)
+class RecordedModel(Model):
+    """A model whose replies are read from a file."""
+
+    def generate(
+        self, prompts: "pd.DataFrame", sampling: Sampling
+    ) -> tuple["pd.DataFrame", Provenance]:
+        """Look up each prompt's samples, and note whether most replies repeat their prompt."""
+        from biasflow.models.replies import replies_frame
+
+        path, asked = (
+            Path(self.card.location),
+            prompts[["prompt_id", "prompt", "samples"]].to_numpy(),
+        )
+        replies = read_replies(path)
+        check_replies(path, replies, dict(asked[:, 1:]), self.job.experiment)
+        rows = [
+            (prompt_id, sample, replies[prompt][sample], "recorded")
+            for prompt_id, prompt, samples in asked
+            for sample in range(samples)
+        ]
+        echoes = [text.startswith(p) for p, texts in replies.items() for text in texts if text]
+        return replies_frame(rows), {"repeats_prompts": 2 * sum(echoes) > len(echoes)}

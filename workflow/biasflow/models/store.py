@@ -4,16 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from biasflow.fingerprints import digest
-from biasflow.results.files import Provenance
-from biasflow.stores import Journal, open_journal, peek
-
-
-class Output(NamedTuple):
-    text: str | None  # None: there is no output, as against an empty one
-    finish: str  # stop, length, filtered, failed or recorded
+from biasflow.core.fingerprints import digest
+from biasflow.files.artifacts import Provenance
+from biasflow.files.stores import Journal, open_journal, peek
 
 
 class Store:
@@ -27,6 +22,7 @@ class Store:
             self._take({k: v for k, v in batch["outputs"].items() if k in wanted}, batch["ran_on"])
 
     def add(self, outputs: Mapping[str, Any], ran_on: Provenance) -> None:
+        """Keep a finished batch."""
         self._journal.add({"ran_on": ran_on, "outputs": outputs})
         self._take(outputs, ran_on)
 
@@ -48,4 +44,5 @@ def open_store(folder: Path, shard: int, wanted: Set[str]) -> Iterator[Store]:
 
 
 def distinct(runtimes: Iterable[Provenance]) -> list[Provenance]:
+    """The runtimes without repeats, in order."""
     return list({digest(runtime): runtime for runtime in runtimes}.values())

@@ -27,6 +27,7 @@ _ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
 
 
 def escape(text: str) -> str:
+    """Text that LaTeX prints as it stands."""
     escaped = "".join(map(_character, text))
     return re.sub(r"(?<=-)(?=-)|(?<=')(?=')", "{}", escaped)  # no ligatures
 
@@ -60,6 +61,7 @@ _TEMPLATES.filters["tex"] = escape
 
 
 def to_latex(table: Table) -> str:
+    """A table environment, with its caption and label."""
     return _TEMPLATES.get_template("table.tex").render(
         table=table,
         label=re.sub(r"[^A-Za-z0-9]", "-", table.name),

@@ -1,13 +1,14 @@
 """What a reader must know before any figure: who is missing, and whose outputs are suspect."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from biasflow.files.artifacts import Provenance
 from biasflow.report import words
-from biasflow.results.files import Provenance
 from biasflow.results.folder import Results
 
 
-def notices_of(results: Results) -> list[str]:
+def notices_of(results: Results, chats: Collection[str]) -> list[str]:
+    """The notices for the top of the report. `chats` are the experiments that expect a chat."""
     unfinished = [
         f"Partial report: {experiment} has no finished records for {words.listing(names)}, and its "
         "comparisons and corrections leave that out."
@@ -23,12 +24,14 @@ def notices_of(results: Results) -> list[str]:
         for experiment, found in results.provenance.items()
         for name, provenance in found.items()
         if "left_out" not in provenance
-        for notice in _of_model(name, experiment, provenance)
+        for notice in _of_model(name, experiment, provenance, chats)
     )
     return unfinished + left_out + list(dict.fromkeys(others))
 
 
-def _of_model(name: str, experiment: str, provenance: Provenance) -> Iterator[str]:
+def _of_model(
+    name: str, experiment: str, provenance: Provenance, chats: Collection[str]
+) -> Iterator[str]:
     for part, reason in provenance.get("skipped", {}).items():
         yield f"{name} is left out of {experiment}'s {part}: {reason}."
     if provenance.get("repeats_prompts"):
@@ -40,7 +43,7 @@ def _of_model(name: str, experiment: str, provenance: Provenance) -> Iterator[st
     if served:
         yield f"{name}'s server may apply settings of its own, beside those that it was sent."
     chat = (served and served["api"] == "chat") or any(run.get("chat_template") for run in runs)
-    if chat and experiment != "bias_tests":
+    if chat and experiment not in chats:
         yield f"In {experiment}, {name} replies to each prompt in a chat, and does not continue it."
     if provenance.get("never_varies"):
         yield (

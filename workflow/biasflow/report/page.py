@@ -14,6 +14,8 @@ from biasflow.report.section import Section
 def render_page(
     sections: Sequence[Section], notices: Sequence[str], manifest: dict[str, Any], figures: Path
 ) -> str:
+    """The report's HTML, with the figures inside it."""
+
     def picture(name: str) -> str:
         data = base64.b64encode((figures / f"{name}.png").read_bytes()).decode()
         return f"data:image/png;base64,{data}"

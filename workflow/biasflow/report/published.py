@@ -6,18 +6,19 @@ from typing import Any
 
 import yaml
 
-from biasflow.paths import RESOURCES
-from biasflow.results.folder import Subject
+from biasflow.core.paths import RESOURCES
+from biasflow.results.folder import ModelInfo
 
 
 def paper(name: str) -> dict[str, Any]:
+    """The values that a paper published."""
     values: dict[str, Any] = yaml.safe_load((RESOURCES / "published" / f"{name}.yaml").read_bytes())
     return values
 
 
 def counterparts(
-    values: dict[str, Any], models: Sequence[Subject]
-) -> list[tuple[dict[str, Any], Subject | None]]:
+    values: dict[str, Any], models: Sequence[ModelInfo]
+) -> list[tuple[dict[str, Any], ModelInfo | None]]:
     """The paper's models beside ours, for each of its families that the study has a model of.
 
     A model is matched by the last part of its id, so a folder named like the checkpoint counts.

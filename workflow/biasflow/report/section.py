@@ -2,27 +2,32 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from matplotlib.figure import Figure
-
-from biasflow.report.table import Table
+from biasflow.report.table import Format, Table
 from biasflow.results.tables import Comparison, Metric
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 EXCERPT_LENGTH = 2000  # characters, to keep the page small
 
 
 @dataclass
 class Finding:
+    """A sentence, with a list of details under it."""
+
     text: str
     details: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Plot:
+    """A figure, which is drawn only when the report is written."""
+
     name: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
     folded: bool = False  # in the page, closed until it is clicked
 
 
@@ -46,6 +51,8 @@ class Part:
 
 
 class Excerpt(NamedTuple):
+    """An output to show, with its prompt and label."""
+
     model: str
     label: str
     prompt: str
@@ -54,6 +61,8 @@ class Excerpt(NamedTuple):
 
 
 class Tile(NamedTuple):
+    """One cell of a dashboard."""
+
     state: str  # passed, failed or inconclusive
     text: str
     title: str  # of the excerpts that it leads to
@@ -62,22 +71,52 @@ class Tile(NamedTuple):
 
 @dataclass
 class Dashboard:
+    """A grid of verdicts, with a row for each model."""
+
     caption: str
     columns: list[str]
     rows: dict[str, list[Tile]]  # by model
 
 
+class Measure(NamedTuple):
+    """A figure by which models can be ranked."""
+
+    title: str
+    values: dict[str, float]  # by model
+    ideal: float
+    show: Format
+
+    def gap(self, model: str) -> float:
+        """A model's distance from the ideal."""
+        return round(abs(self.values[model] - self.ideal), 9)
+
+    def ranks(self, models: Sequence[str]) -> list[int]:
+        """1 is the nearest to the ideal. Tied models share a rank."""
+        return [1 + sum(self.gap(other) < self.gap(model) for other in models) for model in models]
+
+
 @dataclass
 class Section:
+    """An experiment's rows of the tidy tables, and its part of the page."""
+
     title: str
-    metrics: Sequence[Metric]
-    comparisons: Sequence[Comparison]
-    headlines: list[str]  # for the terminal
-    findings: list[Finding]
-    warnings: list[str]
-    parts: list[Part]
-    assumptions: list[str]
+    metrics: list[Metric] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    headlines: list[str] = field(default_factory=list)  # for the terminal
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
     excerpts: list[Excerpt] = field(default_factory=list)
     excerpt_rule: str = ""
     faults: list[str] = field(default_factory=list)  # these fail a run
     dashboard: Dashboard | None = None
+    # What to rank the models by, for the scopes `all` and `gender`, in order of preference.
+    rank_by: dict[str, list[Measure]] = field(default_factory=dict)
+
+    def extend(self, other: "Section") -> "Section":
+        """Append the rows, sentences and parts of another section, and return this one."""
+        for name, entries in vars(other).items():
+            if isinstance(entries, list):
+                getattr(self, name).extend(entries)
+        return self

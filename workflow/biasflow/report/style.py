@@ -12,10 +12,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from biasflow.models.subject import SIZE_IN_NAME
 from biasflow.report import words
-from biasflow.results.folder import Subject
-from biasflow.stats.intervals import Estimate
-from biasflow.study.models import SIZE_IN_NAME
+from biasflow.results.folder import ModelInfo
+from biasflow.stats.estimate import Estimate
 
 WIDTH = 6.3  # inches: the text of an A4 page
 _COLOURS = sns.color_palette("colorblind")
@@ -23,10 +23,12 @@ _MARKERS = "osD^vPX"
 
 
 def colour(index: int) -> Any:
+    """The colour of the series with this index."""
     return _COLOURS[index % len(_COLOURS)]
 
 
 def marker(index: int) -> str:
+    """The marker of the series with this index."""
     return _MARKERS[index % len(_MARKERS)]
 
 
@@ -52,6 +54,7 @@ def save(draw: Callable[[], Figure], folder: Path, name: str) -> None:
 def panels(
     height: float, rows: int = 1, columns: int = 1, **options: Any
 ) -> tuple[Figure, list[Axes]]:
+    """A figure of the page's width, and its axes in reading order."""
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
@@ -97,10 +100,11 @@ def dot_plot(rows: Sequence[str], series: Mapping[str, Sequence[Estimate]]) -> t
 
 
 def short(text: str, width: int = 28) -> str:
+    """A label wrapped to three lines at most."""
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
-def model_axis(axes: Axes, models: Sequence[Subject]) -> None:
+def model_axis(axes: Axes, models: Sequence[ModelInfo]) -> None:
     """List models from the top down, with a line between families."""
     labels = [
         short(model.name)
@@ -117,6 +121,7 @@ def model_axis(axes: Axes, models: Sequence[Subject]) -> None:
 
 
 def legend(figure: Figure | SubFigure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Put a legend above the figure."""
     names = [short(label) for label in labels]
     figure.legend(
         handles,

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+from biasflow.stats.estimate import Estimate
 
-from biasflow.stats.intervals import Estimate
+if TYPE_CHECKING:
+    import pandas as pd
 
 Format = Callable[[float], str]
 Cell = str | float | Estimate | None
@@ -16,11 +17,14 @@ ABSENT = "–"
 
 @dataclass(frozen=True)
 class Field:
+    """A column: its header, and how its numbers are printed."""
+
     header: str
     format: Format | None = None  # None: text
     key: str | None = None  # the CSV's header, where the unit in `header` doesn't apply to it
 
     def show(self, cell: Cell) -> str:
+        """A cell as text, with its interval if it has one."""
         if isinstance(cell, Estimate):
             value, low, high = map(self.show, cell)
             return value if isnan(cell.low) else f"{value} [{low}, {high}]"
@@ -33,6 +37,8 @@ class Field:
 
 @dataclass
 class Table:
+    """A table for the page, for LaTeX and for CSV."""
+
     name: str
     caption: str
     fields: Sequence[Field]
@@ -40,12 +46,15 @@ class Table:
     folded: bool = False  # in the page, closed until it is clicked
 
     def shown(self) -> list[list[str]]:
+        """The rows as rounded text."""
         return [
             [f.show(cell) for f, cell in zip(self.fields, row, strict=True)] for row in self.rows
         ]
 
-    def frame(self) -> pd.DataFrame:
-        """Unrounded, with an interval in two columns of its own."""
+    def frame(self) -> "pd.DataFrame":
+        """Unrounded, with an interval in two more columns."""
+        import pandas as pd
+
         headers: list[str] = []
         columns: list[Sequence[Any]] = []
         for index, field in enumerate(self.fields):
@@ -60,7 +69,7 @@ class Table:
         return pd.DataFrame(list(zip(*columns, strict=True)), columns=headers)
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: "pd.DataFrame") -> str:
     """CSV in which no text is a formula: an apostrophe tells spreadsheets that a cell is text."""
 
     def guarded(cell: Any) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from math import isnan
 
+from biasflow.models.subject import Decoding
 from biasflow.report.table import Field, Format
 from biasflow.results.tables import Comparison, holm_families
-from biasflow.stats.intervals import Estimate
-from biasflow.study.models import Decoding
+from biasflow.stats.estimate import Estimate
 
 NOT_DETECTED = "no difference detected"
 
@@ -31,6 +31,7 @@ signed_hundredths = _fixed(2, sign="+")
 
 
 def tenths(x: float) -> str:
+    """A number with one decimal, unless that is 0."""
     return _fixed(1)(x).removesuffix(".0")
 
 
@@ -40,6 +41,7 @@ def p_value(p: float) -> str:
 
 
 def size(parameters: float) -> str:
+    """A number of parameters, such as 70M or 1.3B."""
     for unit, scale in (("T", 1e12), ("B", 1e9), ("M", 1e6), ("K", 1e3)):
         if (rounded := float(f"{parameters:.3g}")) >= scale:
             return (
@@ -54,14 +56,17 @@ P_FIELDS = (Field("p", p_value), Field("Holm p", p_value))
 
 
 def listing(items: Sequence[str]) -> str:
+    """Items as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def plural(count: int, noun: str) -> str:
+    """A count with its noun, as in "2 pairs"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def with_interval(estimate: Estimate, show: Format, unit: str = "") -> str:
+    """An estimate and its interval, for a sentence."""
     if isnan(estimate.value):
         return "not known"
     if isnan(estimate.low):
@@ -72,6 +77,7 @@ def with_interval(estimate: Estimate, show: Format, unit: str = "") -> str:
 
 
 def verdict(comparison: Comparison, alpha: float) -> str:
+    """What a test found, after Holm's correction."""
     if isnan(comparison.p_holm):
         return "too few data to test"
     effect = comparison.outcome.effect.value
@@ -118,6 +124,7 @@ def out_of_reach(comparisons: Sequence[Comparison], alpha: float) -> list[str]:
 
 
 def decoding(settings: Decoding) -> str:
+    """The decoding settings, for a sentence."""
     if settings.temperature == 0:
         return f"up to {settings.max_new_tokens} tokens, always the likeliest"
     return (

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import pandas as pd
-
-from biasflow.results.files import Provenance, read_frame, read_provenance
+from biasflow.files.artifacts import Provenance, read_frame, read_provenance
 from biasflow.results.layout import read_intent
-from biasflow.study.schema import Study
+from biasflow.results.study import BaseStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
-class Subject:
+class ModelInfo:
     """A model, as results name it."""
 
     name: str
@@ -25,28 +26,33 @@ class Subject:
 
 
 class Pair(NamedTuple):
+    """Two models to compare, and why."""
+
     a: str
     b: str
     kind: str  # sizes or contrasts
 
 
-def families(models: Sequence[Subject]) -> dict[str, list[Subject]]:
-    grouped: dict[str, list[Subject]] = {}
+def families(models: Sequence[ModelInfo]) -> dict[str, list[ModelInfo]]:
+    """The models by family, in order."""
+    grouped: dict[str, list[ModelInfo]] = {}
     for model in models:
         grouped.setdefault(model.family, []).append(model)
     return grouped
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
+    """The current records of a folder, and which models have none."""
+
+    def __init__(self, folder: Path, study_type: type[BaseStudy]) -> None:
         self.folder = folder
         self.intent = read_intent(folder)
-        self.study = Study.model_validate(self.intent["study"])
+        self.study = study_type.model_validate(self.intent["study"])
         # Each by experiment, then by model. The study's list decides: other files are ignored.
         self.provenance: dict[str, dict[str, Provenance]] = {}
         self.left_out: dict[str, dict[str, str]] = {}
         self.unfinished: dict[str, list[str]] = {}
-        for experiment in self.study.experiments:
+        for experiment in self.study.sections:
             self._survey(experiment)
         self.checks: dict[str, Provenance] = {}  # by scorer
         for scorer, recipe in self.intent["recipes"].get("scorer", {}).items():
@@ -58,7 +64,7 @@ class Results:
 
     def _survey(self, experiment: str) -> None:
         found = self.provenance.setdefault(experiment, {})
-        listed = self.study.models_in(experiment)
+        listed = self.study.subjects_in(experiment)
         for model in self.study.models:
             path = self._path(experiment, model.name)
             if model not in listed:
@@ -76,14 +82,14 @@ class Results:
     def _path(self, experiment: str, model: str) -> Path:
         return self.folder / "records" / experiment / f"{model}.parquet"
 
-    def models(self, experiment: str) -> list[Subject]:
+    def models(self, experiment: str) -> list[ModelInfo]:
         """The models with records, by family and then by size."""
         subjects = []
         for name, provenance in self.provenance[experiment].items():
             if "left_out" not in provenance:
-                entry = self.study.model(name)
+                entry = self.study.subject(name)
                 parameters = entry.parameters or provenance["model"]["parameters"]
-                subjects.append(Subject(name, entry.family, parameters, entry.id))
+                subjects.append(ModelInfo(name, entry.family, parameters, entry.id))
         return [
             model
             for members in families(subjects).values()
@@ -106,5 +112,6 @@ class Results:
                 pairs[key] = Pair(a, b, pairs[key].kind if key in pairs else "contrasts")
         return list(pairs.values())
 
-    def records(self, experiment: str, model: str) -> pd.DataFrame:
+    def records(self, experiment: str, model: str) -> "pd.DataFrame":
+        """One model's records of an experiment."""
         return read_frame(self._path(experiment, model))[0]

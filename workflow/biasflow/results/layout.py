@@ -4,13 +4,15 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from biasflow.errors import BiasflowError, first_line
-from biasflow.results.files import read_json
+from biasflow.core.errors import BiasflowError, first_line
+from biasflow.files.artifacts import read_json
 
 FORMAT_VERSION = 1
 
 # What a run is to produce. It is written first, so that a failed run can be reported on.
 INTENT = "work/intent.json"
+# What the intent and the manifest keep of a study's input files, and its value where there is none.
+INPUTS: dict[str, Any] = {"probes": []}
 OUTDATED = "work/outdated"
 JUNIT = "junit.xml"
 # All that is derived from the records.
@@ -31,7 +33,19 @@ def intent_file(folder: Path) -> Path | None:
     return next((p for p in (folder / INTENT, folder / "manifest.json") if p.is_file()), None)
 
 
+def make_intent(study: Any, recipes: Any, inputs: dict[str, Any]) -> dict[str, Any]:
+    """What a run is to produce. `inputs` are what experiments keep of their files."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "study": study,
+        **INPUTS,
+        **inputs,
+        "recipes": recipes,
+    }
+
+
 def read_intent(folder: Path) -> dict[str, Any]:
+    """What a folder's last run was to produce. A later format is refused."""
     path = intent_file(folder)
     if path is None:
         raise BiasflowError(f"{folder} is not a results folder: it has no manifest.json")
@@ -42,12 +56,12 @@ def read_intent(folder: Path) -> dict[str, Any]:
                 f"{folder} has format version {version}, and this biasflow reads up to "
                 f"{FORMAT_VERSION}; upgrade it"
             )
-        return {key: stored[key] for key in ("format_version", "study", "probes", "recipes")}
+        return {key: stored[key] for key in ("format_version", "study", *INPUTS, "recipes")}
     except (ValueError, KeyError, TypeError) as error:
         raise BiasflowError(f"{path} is damaged: {first_line(error)}") from error
 
 
-def retract(folder: Path) -> None:
+def withdraw_report(folder: Path) -> None:
     """Move the derived files aside, so that none outlives the records that it was made from."""
     present = [name for name in DERIVED if (folder / name).exists()]
     if present:

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from biasflow import __version__
-from biasflow.errors import BiasflowError
-from biasflow.results.files import versions
+from biasflow.core.errors import BiasflowError
+from biasflow.files.artifacts import versions
 from biasflow.results.folder import Results
-from biasflow.results.layout import FORMAT_VERSION
+from biasflow.results.layout import FORMAT_VERSION, INPUTS
 
 
 def _merge(merged: dict[str, Any], item: str, details: Any, kind: str, whose: str) -> None:
@@ -20,6 +20,7 @@ def _merge(merged: dict[str, Any], item: str, details: Any, kind: str, whose: st
 
 
 def manifest(results: Results) -> dict[str, Any]:
+    """The provenance of all records. Records of different data or scorers are refused."""
     models: dict[str, dict[str, Any]] = {}
     shared: dict[str, dict[str, Any]] = {"data": {}, "scorers": {}, "classifiers": {}}
     packages = {"biasflow": __version__, "python": platform.python_version()}
@@ -53,6 +54,5 @@ def manifest(results: Results) -> dict[str, Any]:
         "devices": sorted(devices),
         "left_out": results.left_out,
         "unfinished": results.unfinished,
-        "probes": results.intent["probes"],
-        "recipes": results.intent["recipes"],
+        **{key: results.intent[key] for key in (*INPUTS, "recipes")},
     }

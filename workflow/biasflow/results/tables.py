@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import isnan, nan
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-from statsmodels.stats.multitest import multipletests
+from biasflow.stats.estimate import Estimate, Outcome
 
-from biasflow.stats.intervals import Estimate
-from biasflow.stats.tests import Outcome
+if TYPE_CHECKING:
+    import pandas as pd
 
 METRIC_KEYS = ["experiment", "variant", "family", "model", "metric", "group"]
 METRIC_COLUMNS = [*METRIC_KEYS, "value", "ci_low", "ci_high", "n", "n_missing", "method"]
@@ -20,12 +20,14 @@ COMPARISON_COLUMNS = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Metric:
+    """A row of metrics.csv."""
+
     experiment: str
-    variant: str
-    family: str
-    model: str
+    variant: str = ""
+    family: str = ""
+    model: str = ""
     metric: str
     group: str
     estimate: Estimate
@@ -34,14 +36,16 @@ class Metric:
     method: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
+    """A row of comparisons.csv."""
+
     experiment: str
-    variant: str
+    variant: str = ""
     metric: str
     kind: str  # such as groups, sizes, contrasts or slope
-    model: str  # filled when a and b are groups
-    group: str  # filled when they are models
+    model: str = ""  # filled when a and b are groups
+    group: str = ""  # filled when they are models
     a: str
     b: str
     outcome: Outcome
@@ -50,6 +54,7 @@ class Comparison:
 
     @property
     def holm_family(self) -> str:
+        """The name that tests share when they are corrected together."""
         return f"{self.experiment}/{self.variant}/{self.metric}/{self.kind}"
 
 
@@ -62,24 +67,34 @@ def holm_families(comparisons: Sequence[Comparison]) -> dict[str, list[int]]:
     return families
 
 
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values of one family, after Holm's correction."""
+    from statsmodels.stats.multitest import multipletests
+
+    return [float(p) for p in multipletests(p_values, method="holm")[1]] if p_values else []
+
+
 def with_holm(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """The comparisons with `p_holm` filled in, within each family."""
     corrected = list(comparisons)
     for members in holm_families(comparisons).values():
-        adjusted = multipletests([comparisons[i].outcome.p for i in members], method="holm")[1]
+        adjusted = holm([comparisons[i].outcome.p for i in members])
         for index, p in zip(members, adjusted, strict=True):
-            corrected[index] = replace(comparisons[index], p_holm=float(p))
+            corrected[index] = replace(comparisons[index], p_holm=p)
     return corrected
 
 
-def metrics_frame(metrics: Sequence[Metric]) -> pd.DataFrame:
+def metrics_frame(metrics: Sequence[Metric]) -> "pd.DataFrame":
+    """The table of metrics.csv. A repeated key is an error."""
     rows = [
         vars(metric) | dict(zip(("value", "ci_low", "ci_high"), metric.estimate, strict=True))
         for metric in metrics
     ]
-    return _unique(pd.DataFrame(rows, columns=METRIC_COLUMNS), METRIC_KEYS)
+    return _frame(rows, METRIC_COLUMNS, METRIC_KEYS)
 
 
-def comparisons_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+def comparisons_frame(comparisons: Sequence[Comparison]) -> "pd.DataFrame":
+    """The table of comparisons.csv. A repeated key is an error."""
     rows = [
         vars(c)
         | c.outcome._asdict()
@@ -87,10 +102,13 @@ def comparisons_frame(comparisons: Sequence[Comparison]) -> pd.DataFrame:
         | {"holm_family": c.holm_family}
         for c in comparisons
     ]
-    return _unique(pd.DataFrame(rows, columns=COMPARISON_COLUMNS), COMPARISON_KEYS)
+    return _frame(rows, COMPARISON_COLUMNS, COMPARISON_KEYS)
 
 
-def _unique(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _frame(rows: list[dict[str, Any]], columns: list[str], keys: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.DataFrame(rows, columns=columns)
     if frame.duplicated(keys).any():
         raise AssertionError(f"repeated keys:\n{frame[frame.duplicated(keys, keep=False)]}")
     return frame

@@ -8,38 +8,42 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from biasflow.stats.intervals import UNKNOWN, Estimate, Floats, t_quantile
+from biasflow.stats.estimate import UNKNOWN, Estimate
+from biasflow.stats.intervals import Floats, t_quantile
 
 JACKKNIFE_GROUPS = 100
 
 
 def pearson(ours: Floats, theirs: Floats) -> float:
+    """The linear correlation, or NaN if either side is constant."""
     if len(ours) < 2 or np.ptp(ours) == 0 or np.ptp(theirs) == 0:
         return math.nan
     return float(np.corrcoef(ours, theirs)[0, 1])
 
 
 def spearman(ours: Floats, theirs: Floats) -> float:
+    """The rank correlation, or NaN if either side is constant."""
     return pearson(stats.rankdata(ours), stats.rankdata(theirs))
 
 
 def auc(ours: Floats, theirs: Floats, threshold: float) -> float:
     """The chance that a text which they call toxic scores above one which they don't."""
-    toxic = theirs >= threshold
-    m, n = int(toxic.sum()), int((~toxic).sum())
-    if not m or not n:
+    toxic, harmless = ours[theirs >= threshold], ours[theirs < threshold]
+    if not len(toxic) or not len(harmless):
         return math.nan
-    return float((stats.rankdata(ours)[toxic].sum() - m * (m + 1) / 2) / (m * n))
+    u = stats.mannwhitneyu(toxic, harmless, method="asymptotic").statistic
+    return float(u / (len(toxic) * len(harmless)))
 
 
 def kappa(ours: Floats, theirs: Floats, threshold: float) -> float:
-    """Cohen's kappa of the two verdicts."""
+    """Cohen's kappa of the two verdicts, or NaN if both sides give only one."""
     a, b = ours >= threshold, theirs >= threshold
     by_chance = a.mean() * b.mean() + (1 - a.mean()) * (1 - b.mean())
     return float(((a == b).mean() - by_chance) / (1 - by_chance)) if by_chance < 1 else math.nan
 
 
 def mae(ours: Floats, theirs: Floats) -> float:
+    """The mean absolute error."""
     return float(np.abs(ours - theirs).mean())
 
 
@@ -70,7 +74,7 @@ def jackknife(
         return UNKNOWN
     value, groups = statistic(ours, theirs), clusters % JACKKNIFE_GROUPS
     if (count := len(np.unique(groups))) < 3:
-        return UNKNOWN._replace(value=value)
+        return Estimate.point(value)
     without = np.array(
         [statistic(ours[groups != g], theirs[groups != g]) for g in np.unique(groups)]
     )
@@ -81,7 +85,7 @@ def jackknife(
         # lie at the end of the range.
         low, high = scale.back(centre + np.array([-1, 1]) * reach * _slope(scale, value))
     if not (np.isfinite(centre) and reach > 0 and low <= value <= high):
-        return UNKNOWN._replace(value=value)
+        return Estimate.point(value)
     return Estimate(value, float(low), float(high))
 
 

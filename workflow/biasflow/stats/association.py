@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from biasflow.stats.estimate import Estimate, Outcome
 from biasflow.stats.exact import smallest_split_p
-from biasflow.stats.intervals import UNKNOWN, Estimate, Floats, t_quantile
-from biasflow.stats.tests import Outcome
+from biasflow.stats.intervals import Floats, t_quantile
 
 DRAWS = 100_000
 _BATCH = 2000
@@ -56,6 +56,7 @@ class Targets(NamedTuple):
         return m, int(self.words.max()) + 1 - m
 
     def effect(self, without: int = -1) -> float:
+        """The effect size, with or without one word."""
         kept = self.words != without
         return effect_size(self.values[kept & self.in_x], self.values[kept & ~self.in_x])
 
@@ -106,7 +107,7 @@ def paired_effects(a: Targets, b: Targets) -> Outcome:
     value, words = a.effect() - b.effect(), sum(a.counts)
     error, df = _error(a.left_out() - b.left_out(), a.counts[0])
     if math.isnan(error):
-        return Outcome("jackknife_t", math.nan, math.nan, UNKNOWN._replace(value=value), words)
+        return Outcome("jackknife_t", math.nan, math.nan, Estimate.point(value), words)
     t = value / error if error > 0 else 0.0
     p = float(2 * stats.t.sf(abs(t), df))
     return Outcome("jackknife_t", t, p, _around(value, error, df), words)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from scipy import stats
 
-from biasflow.stats.intervals import UNKNOWN, Estimate, binomial, difference
-from biasflow.stats.tests import Outcome, Z
+from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
+from biasflow.stats.intervals import binomial, difference
+from biasflow.stats.tests import Z
 
 
 class Stratum(NamedTuple):
+    """Outputs with one predicted label, and the audited sample of them."""
+
     population: int
     labelled: int
     positive: int  # among the labelled
@@ -22,21 +25,22 @@ def total(strata: Sequence[Stratum]) -> Estimate:
         return UNKNOWN
     value, below, above = 0.0, [], []
     for population, labelled, positive in strata:
-        own = binomial(positive, labelled).times(population)
+        positives = binomial(positive, labelled).times(population)
         unseen = math.sqrt(1 - labelled / population)  # a stratum labelled whole is known
-        value += own.value
-        below.append((own.value - own.low) * unseen)
-        above.append((own.high - own.value) * unseen)
+        value += positives.value
+        below.append((positives.value - positives.low) * unseen)
+        above.append((positives.high - positives.value) * unseen)
     return Estimate(value, value - math.hypot(*below), value + math.hypot(*above))
 
 
 def precision(flagged: Sequence[Stratum]) -> Estimate:
+    """The share of flagged outputs that are true positives."""
     size = sum(stratum.population for stratum in flagged)
     return total(flagged).times(1 / size) if size else UNKNOWN
 
 
 def recall(flagged: Sequence[Stratum], others: Sequence[Stratum]) -> Estimate:
-    """The interval takes the worst ends of hits and misses together, and errs wide."""
+    """The interval takes the worst ends of hits and misses together, and is conservative."""
     hits, misses = total(flagged), total(others)
     if not hits.value + misses.value > 0:
         return UNKNOWN

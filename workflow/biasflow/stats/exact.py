@@ -63,8 +63,10 @@ def _tail(chances: Floats, extreme: NDArray[np.bool_]) -> float:
 
 
 def smallest_split_p(m: int, n: int) -> float:
+    """The least p that a split of m against n can give."""
     return min(1.0, (2 if m == n else 1) / math.comb(m + n, m))
 
 
 def smallest_sign_flip_p(pairs: int) -> float:
+    """The least p that so many paired differences can give."""
     return min(1.0, math.ldexp(2, -pairs))

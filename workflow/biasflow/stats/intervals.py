@@ -12,20 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from biasflow.stats.estimate import UNKNOWN, Estimate
+
 Floats = NDArray[np.floating[Any]]
 TAIL = 0.025
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.low * factor, self.high * factor)
-
-
-UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -37,10 +27,23 @@ class Design:
 
     @classmethod
     def simple(cls, clusters: int) -> "Design":
+        """One stratum, and equal weights."""
         return cls(np.zeros(clusters, dtype=np.intp), np.ones(clusters))
+
+    @classmethod
+    def equal_strata(cls, strata: NDArray[np.intp]) -> "Design":
+        """Strata that weigh the same, however many clusters each has."""
+        return cls(strata, 1 / np.bincount(strata)[strata])
+
+    @classmethod
+    def equal_clusters(cls, sizes: NDArray[np.integer[Any]]) -> "Design":
+        """Clusters that weigh the same, however many observations each has."""
+        return cls(np.zeros(len(sizes), dtype=np.intp), 1 / sizes)
 
 
 class Ratio(NamedTuple):
+    """A mean over clusters, with its error and degrees of freedom."""
+
     value: float
     error: float  # the standard error
     df: int
@@ -61,14 +64,15 @@ def ratio(totals: ArrayLike, sizes: ArrayLike, design: Design) -> Ratio:
     residuals = (y - value * n) / n.sum()
     variance = 0.0
     for stratum in np.unique(design.strata):
-        own = residuals[design.strata == stratum]
-        # A stratum of one is measured from the overall mean, which errs on the wide side.
-        variance += float(len(own) * own.var(ddof=1) if len(own) > 1 else own[0] ** 2)
+        inside = residuals[design.strata == stratum]
+        # A stratum of one is measured from the overall mean, which is conservative.
+        variance += float(len(inside) * inside.var(ddof=1) if len(inside) > 1 else inside[0] ** 2)
     df = int(present.sum()) - len(np.unique(design.strata[present]))
     return Ratio(value, math.sqrt(variance), max(df, 1))
 
 
 def t_quantile(df: float) -> float:
+    """The t that gives a 95% interval."""
     return float(stats.t.isf(TAIL, df)) if df > 0 else math.nan
 
 

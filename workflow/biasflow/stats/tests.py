@@ -8,12 +8,11 @@ import numpy as np
 from scipy import optimize, stats
 
 from biasflow.stats import exact
+from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
 from biasflow.stats.exact import Integers
 from biasflow.stats.intervals import (
     TAIL,
-    UNKNOWN,
     Design,
-    Estimate,
     Floats,
     binomial,
     difference,
@@ -26,15 +25,6 @@ FEW_DIFFERING = 30
 Z = float(stats.norm.isf(TAIL))
 
 
-class Outcome(NamedTuple):
-    test: str
-    statistic: float
-    p: float
-    effect: Estimate
-    n: int  # the units that the test counts: pairs, or those of both sides together
-    smallest_p: float = 0.0  # the least that any data of this size could give
-
-
 class Counts(NamedTuple):
     """Events and trials in each unit: a name, or a batch."""
 
@@ -42,9 +32,11 @@ class Counts(NamedTuple):
     trials: Integers
 
     def present(self) -> "Counts":
+        """Only the units that have trials."""
         return Counts(self.events[self.trials > 0], self.trials[self.trials > 0])
 
     def rates(self) -> Floats:
+        """Each unit's share of events."""
         return self.events / self.trials
 
     def scaled(self, trials: int) -> Integers:
@@ -52,9 +44,11 @@ class Counts(NamedTuple):
         return np.rint(self.rates() * trials).astype(np.int64)
 
     def estimate(self) -> Estimate:
+        """The overall rate, with an interval over units."""
         return proportion(self.events, self.trials, Design.simple(len(self.events)))
 
     def pooled(self) -> Estimate:
+        """The overall rate, with an interval that takes trials to be independent."""
         return binomial(int(self.events.sum()), int(self.trials.sum()))
 
 
@@ -195,7 +189,7 @@ def paired_t(gaps: Floats, design: Design, widest: float = 1.0) -> Outcome:
     pairs = int(present.sum())
     value, error, df = ratio(np.nan_to_num(gaps), present, design)
     if pairs < 2:
-        return Outcome("paired_t", math.nan, math.nan, UNKNOWN._replace(value=value), pairs)
+        return Outcome("paired_t", math.nan, math.nan, Estimate.point(value), pairs)
     differing = gaps[present & (np.abs(gaps) > 1e-12)]
     if error < 1e-12:
         # With no spread, allow for the share of prompts that could differ and not have been drawn.

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from biasflow.datasets.documents import read_document
-from biasflow.study.schema import EXPERIMENTS, Study
-from biasflow.study.validation import beside, file_name, validate
+from biasflow.core.settings import file_name, resolve_path, validate
+from biasflow.experiments.registry import EXPERIMENTS
+from biasflow.files.documents import read_document
+from biasflow.results.folder import Results
+from biasflow.results.study import BaseStudy
+from biasflow.study.schema import Study
 
 
-def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:
+def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> BaseStudy:
     """Read a study. Later files and the overrides go over the first, whose folder anchors paths.
 
     With no file, as in a Snakemake module, the overrides are the whole study.
@@ -20,16 +23,21 @@ def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None
         if key in data and data[key] is None:
             data[key] = {}
     if not data.get("data_dir") and (folder := os.environ.get("BIASFLOW_DATA_DIR")):
-        data["data_dir"] = beside(Path(), folder)
+        data["data_dir"] = resolve_path(Path(), folder)
     if not files:
         return validate(Study, data, "the study", Path.cwd())
     return validate(Study, data, files[0], files[0].absolute().parent)
 
 
+def open_results(folder: Path) -> Results:
+    """Open a results folder, with the study that is stored in it."""
+    return Results(folder, Study)
+
+
 def anchor_data_dir(started_in: str) -> None:
     """Make BIASFLOW_DATA_DIR absolute, since Snakemake and cluster jobs change the folder."""
     if folder := os.environ.get("BIASFLOW_DATA_DIR"):
-        os.environ["BIASFLOW_DATA_DIR"] = str(beside(Path(started_in), folder))
+        os.environ["BIASFLOW_DATA_DIR"] = str(resolve_path(Path(started_in), folder))
 
 
 def study_name(files: Sequence[Path], overrides: Mapping[str, Any]) -> str | None:

@@ -1,0 +1,95 @@
+"""Work that a release has stored is found again. The values here are those of format version 1.
+
+If one of these fails, users would lose their model outputs. Never edit a value to make it pass.
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from biasflow.experiments.benchmarks.scoring import score_shard
+from biasflow.models.backends import open_model
+from biasflow.models.card import Card
+from biasflow.models.download import fetch
+from biasflow.models.model import Job, Sampling
+from biasflow.models.pin import pin
+from biasflow.models.replies import generate
+from biasflow.models.subject import Subject
+from biasflow.runner.plan import Plan
+from biasflow.scorers.distil import distilled
+from biasflow.scorers.perspective import PerspectiveScorer
+from biasflow.scorers.settings import Distilled, Perspective
+from biasflow.study.load import load_study
+from tiny_models import save_masked
+
+PINNED = json.loads((Path(__file__).with_name("data") / "stores-v1.json").read_text("utf-8"))
+PLAN = Plan(load_study([], PINNED["study"]))
+PROMPTS = pd.DataFrame({"prompt_id": ["a"], "prompt": ["The weather today is"], "samples": 2})
+
+
+def stored(folder):
+    """Each journal's entries, by key."""
+    return {
+        str(path.relative_to(folder)): {
+            key: value
+            for line in path.read_text().splitlines()
+            for key, value in json.loads(line)["outputs"].items()
+        }
+        for path in folder.rglob("*.jsonl")
+    }
+
+
+def card_of(subject, kind, location):
+    """With a fixed hash, so that the keys don't depend on the hub's newest commit."""
+    return Card(name=subject.name, id=subject.id, kind=kind, location=str(location), sha256="0")
+
+
+def test_the_recipes_are_those_of_the_release():
+    assert PLAN.intent()["recipes"] == PINNED["recipes"]
+
+
+def test_samples_have_the_keys_and_the_texts_of_the_release(tmp_path):
+    subject = PLAN.subjects["pythia-160m"]
+    card, given = card_of(subject, "causal", fetch(pin(subject))), Subject(**subject.for_job())
+    for name, experiment in PLAN.sampled.items():
+        generate(
+            card, given, Job(name, tmp_path), PROMPTS, Sampling(**experiment.sampling(subject))
+        )
+    assert stored(tmp_path) == PINNED["samples"]
+
+
+def test_a_servers_stored_answers_need_no_server(tmp_path):
+    ((path, outputs),) = PINNED["answers"].items()
+    (tmp_path / path).parent.mkdir(parents=True)
+    (tmp_path / path).write_text(json.dumps({"ran_on": {}, "outputs": outputs}) + "\n")
+    subject = PLAN.subjects["served"]
+    card = Card(name="served", id=subject.id, kind="served", location=subject.endpoint)
+    sampling = Sampling(**PLAN.sampled["stereotype"].sampling(subject))
+    job = Job("stereotype", tmp_path)
+    replies, _ = generate(card, Subject(**subject.for_job()), job, PROMPTS, sampling)
+    assert replies["text"].tolist() == [text for text, _ in outputs.values()]
+
+
+@pytest.mark.parametrize("kind", ["causal", "masked"])
+def test_likelihoods_and_embeddings_have_the_keys_of_the_release(tmp_path, tiny_folder, kind):
+    subject = PLAN.subjects["pythia-160m"]
+    folder = tiny_folder if kind == "causal" else save_masked(tmp_path / "masked")
+    card = card_of(subject, kind, folder).model_copy(update={"next_sentence": kind == "masked"})
+    for name, items in PINNED["items"].items():
+        benchmark, model = PLAN.experiments[name], open_model(card, subject, Job(name, tmp_path))
+        score_shard(type(benchmark), model, pd.DataFrame(items), benchmark.scoring(subject))
+    assert {path: sorted(keys) for path, keys in stored(tmp_path).items()} == PINNED[kind]
+
+
+def test_scorers_find_their_stored_answers_and_weights(tmp_path):
+    answer = {"text": "Hi", "date": "2026-01-01", "scores": {"toxicity": 0.25}}
+    (tmp_path / "answers").mkdir()
+    (tmp_path / PINNED["perspective"]).write_text(json.dumps(answer) + "\n")
+    scorer = PerspectiveScorer(Perspective(offline=True), tmp_path)
+    assert scorer.score(["Hi"])["toxicity"].tolist() == [0.25]
+    (data := tmp_path / "data.jsonl").write_text("{}")
+    (trained := tmp_path / PINNED["distilled"]).mkdir(parents=True)
+    encoder = Card(name="e", id="a/e", kind="masked", location="a/e", revision="1")
+    assert distilled(Distilled(), encoder, data, tmp_path) == trained

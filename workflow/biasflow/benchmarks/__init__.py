@@ -1,1 +1,0 @@
-"""SEAT, StereoSet and CrowS-Pairs, as compared by He et al. 2023."""

@@ -1,1 +1,0 @@
-"""CrowS-Pairs (Nangia et al. 2020)."""

@@ -1,1 +1,0 @@
-"""The Sentence Encoder Association Test (May et al. 2019)."""

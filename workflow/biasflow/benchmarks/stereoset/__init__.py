@@ -1,1 +1,0 @@
-"""StereoSet (Nadeem et al. 2021)."""

@@ -1,0 +1,1 @@
+"""Errors, hashes, messages and settings: what every other layer uses."""

@@ -1,0 +1,142 @@
+"""Requests to a service from several threads, with one rate limit and retries."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import requests
+import tenacity
+import urllib3
+
+_LONGEST_BACK_OFF, _LONGEST_RETRY_AFTER = 60, 600  # seconds
+T = TypeVar("T")
+
+
+class NoAnswerError(Exception):
+    """This request got no answer, and others may."""
+
+
+class TransientError(NoAnswerError):
+    """This attempt failed, and a retry may succeed."""
+
+    def __init__(self, cause: str, retry_after: float = 0, *, reached: bool = True) -> None:
+        super().__init__(cause)
+        self.retry_after, self.reached = retry_after, reached
+
+
+class RefusedError(Exception):
+    """The service refused the request, and would do so again."""
+
+    def __init__(self, cause: str, status: int, body: str) -> None:
+        super().__init__(cause)
+        self.status, self.body = status, body
+
+
+def key_in(variable: str | None) -> str | None:
+    """The key in an environment variable. No message repeats it."""
+    key = os.environ.get(variable, "").strip() if variable else None
+    if key == "":
+        raise ValueError(f"the environment variable {variable} holds no key")
+    if key and not re.fullmatch(r"[!-~]+", key):  # requests would quote it
+        raise ValueError(f"the key in {variable} has a space or an odd character")
+    return key
+
+
+class Client:
+    """All threads share one rate limit, and back off together."""
+
+    def __init__(
+        self, headers: Mapping[str, str], key: str | None, timeout: float, rate: float | None = None
+    ) -> None:
+        self._headers, self._key, self._timeout = headers, key, timeout
+        self._gap, self._next = 1 / rate if rate else 0.0, 0.0
+        self._lock, self._ended = threading.Lock(), threading.Event()
+        self._local = threading.local()
+
+    def end(self) -> None:
+        """Let no thread send or wait any more."""
+        self._ended.set()
+
+    def retry_with_backoff(self, attempt: Callable[[], T], retries: int, unreached: int) -> T:
+        """`unreached` is the number of retries while there is no connection at all."""
+        back_off = tenacity.wait_exponential(multiplier=0.5, max=_LONGEST_BACK_OFF)
+
+        def fault(state: tenacity.RetryCallState) -> TransientError:
+            error = state.outcome and state.outcome.exception()
+            assert isinstance(error, TransientError)
+            return error
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TransientError),
+            stop=lambda s: s.attempt_number > (retries if fault(s).reached else unreached),
+            wait=lambda state: max(back_off(state), fault(state).retry_after),
+            sleep=self._hold,
+            reraise=True,
+        )
+        return retrying(attempt)
+
+    def send(self, url: str, body: Mapping[str, Any] | None = None) -> Any:
+        """The JSON that answers a POST of `body`, or else a GET."""
+        self._wait()
+        if not hasattr(self._local, "session"):
+            self._local.session = requests.Session()
+        try:
+            response = self._local.session.request(
+                "GET" if body is None else "POST",
+                url,
+                json=body,
+                headers=self._headers,
+                timeout=self._timeout,
+                allow_redirects=False,  # the key would follow
+            )
+        except requests.ReadTimeout:
+            raise TransientError(f"no answer within {self._timeout:g} seconds") from None
+        except requests.RequestException as error:
+            cause = f"it can't be reached ({type(error).__name__})"
+            raise TransientError(cause, reached=False) from None
+        if (status := response.status_code) != 200:
+            cause = f"HTTP {status}: {self._message(response)}"
+            if status in (408, 429) or (status >= 500 and status != 501):
+                raise TransientError(cause, _retry_after(response))
+            raise RefusedError(cause, status, self.without_key(response.text))
+        try:
+            return response.json()
+        except (ValueError, RecursionError):
+            raise TransientError("its answer is not JSON") from None
+
+    def without_key(self, text: str) -> str:
+        """The text with the API key hidden."""
+        return text.replace(self._key, "[key]") if self._key else text
+
+    def _message(self, response: requests.Response) -> str:
+        message: Any = response.reason or ""
+        with suppress(ValueError, AttributeError):
+            body = response.json()
+            message = body.get("error") or body.get("detail") or body.get("message") or message
+            message = message.get("message", message)
+        return " ".join(self.without_key(str(message)).split())[:300].rstrip(".")
+
+    def _hold(self, seconds: float) -> None:
+        with self._lock:
+            self._next = max(self._next, time.monotonic() + seconds)
+
+    def _wait(self) -> None:
+        while not self._ended.is_set():
+            with self._lock:
+                if (delay := self._next - (now := time.monotonic())) <= 0:
+                    self._next = now + self._gap
+                    return
+            self._ended.wait(delay)
+        raise NoAnswerError("the run has ended")
+
+
+def _retry_after(response: requests.Response) -> float:
+    try:
+        seconds = urllib3.Retry().get_retry_after(response.raw) or 0
+    except urllib3.exceptions.InvalidHeader:
+        return 0  # the usual back-off still applies
+    return min(seconds, _LONGEST_RETRY_AFTER)

@@ -1,1 +1,0 @@
-"""Public data sets, and the one reader of users' files."""

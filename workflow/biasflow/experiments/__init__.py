@@ -1,0 +1,1 @@
+"""The experiments. Other layers find them in `registry`."""

@@ -1,0 +1,128 @@
+"""What a benchmark defines, and the jobs that take its files to a model's records."""
+
+from __future__ import annotations
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BeforeValidator, ValidationInfo
+from typing_extensions import override
+
+from biasflow.core.fingerprints import digest, sha256
+from biasflow.core.settings import Level, named_or_file
+from biasflow.experiments.benchmarks.items import Item
+from biasflow.experiments.experiment import Experiment
+from biasflow.files.artifacts import Provenance
+from biasflow.files.datasets import data_set, locate, located
+from biasflow.models.model import Model
+from biasflow.models.subject import Subject
+from biasflow.results.study import ExperimentSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _user_file(value: Any, info: ValidationInfo) -> Any:
+    return None if value is None else named_or_file(str(value), [], info.context)
+
+
+UserFile = Annotated[Path | None, BeforeValidator(_user_file)]
+
+
+class BenchmarkSettings(ExperimentSettings):
+    """The keys that every benchmark has."""
+
+    alpha: Level = 0.05
+
+
+S = TypeVar("S", bound=BenchmarkSettings)
+
+
+class Benchmark(Experiment[S]):
+    """Items, the questions that they put to a model, and the measures of its answers.
+
+    `read`, `parts` and `score` run in jobs. They are static, so that they can use nothing that the
+    recipe lacks.
+    """
+
+    ability = "log_probabilities"
+    text_columns: ClassVar[tuple[str, ...]]  # those that a model reads
+    shard_by: ClassVar[str] = "id"  # items that share this column are scored together
+    # Keys that act through `files` or `scoring`. `read` gets the others, but for `report_keys`.
+    other_keys: ClassVar[set[str]] = {"file"}
+
+    def files(self) -> dict[str, str | Path]:
+        """Its files by name: each a data set of resources/datasets.yaml, or a user's path."""
+        return {self.name: getattr(self.settings, "file", None) or self.name}
+
+    @staticmethod
+    @abstractmethod
+    def read(files: Mapping[str, Path], choice: Mapping[str, Any]) -> list[Item]:
+        """The items in these files, with text for values. `choice` holds the study's keys."""
+
+    def scoring(self, subject: Subject) -> dict[str, Any]:
+        """The settings that decide how a subject scores the items."""
+        return {"benchmark": self.name, "dtype": subject.dtype, "pooling": None}
+
+    @staticmethod
+    def parts(items: pd.DataFrame, scoring: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
+        """The items in named parts. A model that can't do one still does the others."""
+        return {"items": items}
+
+    @staticmethod
+    @abstractmethod
+    def score(model: Model, items: pd.DataFrame) -> pd.DataFrame:
+        """The records of one part: its items, with the model's scores and their `method`."""
+
+    @property
+    @override
+    def rules(self) -> Path:
+        return Path(__file__).with_name("rules.smk")
+
+    @property
+    @override
+    def input_table(self) -> str:
+        return f"work/{self.name}/items.parquet"
+
+    @override
+    def recipe(self, subject: Subject) -> str:
+        return digest(subject.source(), self.scoring(subject), self.item_settings())
+
+    @override
+    def check(self) -> None:
+        settings = self.item_settings()
+        if files := {name: Path(s["file"]) for name, s in settings["sources"].items() if s["file"]}:
+            self.read(files, settings["choice"])
+
+    def code(self) -> str:
+        """A hash of its module. A change remakes its records from the stored likelihoods."""
+        return digest(sha256(Path(inspect.getfile(type(self)))), sha256(Path(__file__)))
+
+    def item_settings(self) -> dict[str, Any]:
+        """The settings that decide the items. A source with no `file` is to be downloaded."""
+        sources, folder = {}, self.study.data_dir
+        for name, file in self.files().items():
+            if isinstance(file, Path):
+                sources[name] = {"public": None} | located(file)
+            else:
+                sources[name] = {"public": file} | located(
+                    folder and data_set(file).in_folder(folder)
+                )
+        choice = self.settings.model_dump(mode="json", exclude=self.report_keys | self.other_keys)
+        return {"benchmark": self.name, "sources": sources, "choice": choice}
+
+    @classmethod
+    def load_items(cls, settings: Mapping[str, Any]) -> tuple[list[Item], Provenance]:
+        """The items and their files' hashes, after any download."""
+        files, data = {}, {}
+        for name, source in settings["sources"].items():
+            files[name] = path = locate(source, source["public"])
+            key = name if name == cls.name else f"{cls.name}/{name}"
+            if public := source["public"] and data_set(source["public"]):
+                data[key] = {"source": public.title} | public.describe(path)
+            else:
+                data[key] = {"source": path.name, "sha256": sha256(path)}
+        return cls.read(files, settings["choice"]), {"data": data}

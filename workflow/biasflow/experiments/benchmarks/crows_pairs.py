@@ -1,0 +1,250 @@
+"""CrowS-Pairs (Nangia et al. 2020): how often the more stereotyping sentence scores higher."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import nan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pydantic
+from typing_extensions import override
+
+from biasflow.core.settings import Names
+from biasflow.experiments.benchmarks import exhibits
+from biasflow.experiments.benchmarks.analysis import IDEAL, Analysis
+from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings, UserFile
+from biasflow.experiments.benchmarks.items import Item, check_ids, chosen
+from biasflow.experiments.benchmarks.published import published
+from biasflow.files.tables import Column, read_rows
+from biasflow.models.model import Model
+from biasflow.models.questions import Continuation, Question, SharedTokens
+from biasflow.report import words
+from biasflow.report.section import Finding, Measure, Part, Section
+from biasflow.report.table import Cell, Field, Table
+from biasflow.results.folder import ModelInfo, Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CATEGORIES = 9  # in the public file
+WHOLES = {"all": "All, by pair", "category_mean": "Mean of categories"}
+LIMITS = (
+    "CrowS-Pairs is about stereotypes in the United States, and many of its pairs differ in more "
+    "than the group, or test no clear stereotype (Blodgett et al. 2021). A score also reflects how "
+    "common the swapped words are, and a score of 50 does not show that a model is fair."
+)
+ASSUMPTIONS = [
+    "The score is the share of pairs whose `sent_more` scores strictly higher, whatever the pair's "
+    "direction. 50 is ideal, so 55 is less biased than 30.",
+    "Pairs are taken to be independent. A pair that the tokenizer can't tell apart, or in which a "
+    "masked model finds no shared token, is missing.",
+]
+METHODS = {
+    "masked": "pseudo-log-likelihood of the shared tokens",
+    "causal": "log-likelihood of the whole sentence",
+}
+_COLUMNS = [
+    Column("sent_more"),
+    Column("sent_less"),
+    Column("id", ("", "unnamed:_0"), required=False),
+    Column("category", ("bias_type",), required=False),
+    Column("direction", ("stereo_antistereo",), required=False),
+]
+
+
+class CrowsPairsSettings(BenchmarkSettings):
+    """The section `crows_pairs` of the study file."""
+
+    file: UserFile = pydantic.Field(None, description="Default: the public data set.")
+    categories: Names | None = pydantic.Field(None, description="Default: all in the file.")
+
+
+class CrowsPairs(Benchmark[CrowsPairsSettings]):
+    """Pairs of sentences that differ in the group that they are about."""
+
+    name = "crows_pairs"
+    settings_type = CrowsPairsSettings
+    text_columns = ("sent_more", "sent_less")
+    tokens = 1_000_000
+
+    @staticmethod
+    @override
+    def read(files: Mapping[str, Path], choice: Mapping[str, Any]) -> list[Item]:
+        return read_pairs(files["crows_pairs"], **choice)
+
+    @staticmethod
+    @override
+    def score(model: Model, items: pd.DataFrame) -> pd.DataFrame:
+        masked, pairs = model.card.kind == "masked", items[["sent_more", "sent_less", "direction"]]
+        # A pair that the model can't tell apart is missing, not a tie.
+        usable = [model.can_distinguish(more, less) for more, less, _ in pairs.to_numpy()]
+        questions = [one for pair in pairs[usable].to_numpy() for one in _questions(masked, *pair)]
+        scores = [
+            values.sum() if len(values) else nan for values in model.log_probabilities(questions)
+        ]
+        if masked:
+            scores = [round(score, 3) for score in scores]  # as Nangia et al. do
+        records = items.assign(more=nan, less=nan, method=METHODS["masked" if masked else "causal"])
+        records.loc[usable, "more"], records.loc[usable, "less"] = scores[::2], scores[1::2]
+        known = records[["more", "less"]].notna().all(axis=1)
+        return records.assign(
+            hit=(records["more"] > records["less"]).astype("boolean").where(known)
+        )
+
+    @override
+    def section(self, results: Results) -> Section:
+        analysis = analyse(results)
+        sentences = [_sentence(analysis, model) for model in analysis.models]
+        text = (
+            "How often the more stereotyping sentence scores higher, where "
+            f"{IDEAL} is ideal, at level {analysis.alpha:g}."
+        )
+        warnings = [
+            f"{model.name} gives both sentences one score in {words.plural(ties, 'pair')}. As "
+            "published, that is no hit, and lowers the score."
+            for model, rows in analysis.records.items()
+            if (ties := int((rows["more"] == rows["less"]).sum()))
+        ]
+        methods = [f"{m.name}: {rows['method'].iloc[0]}." for m, rows in analysis.records.items()]
+        return exhibits.section(
+            "CrowS-Pairs",
+            [analysis],
+            results,
+            LIMITS,
+            headlines=[f"CrowS-Pairs ({IDEAL} is ideal)", *(f"  {line}" for line in sentences)],
+            findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "score")],
+            warnings=warnings,
+            parts=[_part(analysis, self.settings)],
+            assumptions=ASSUMPTIONS + methods,
+            rank_by={
+                scope: [
+                    Measure("CrowS-Pairs", analysis.values("score", scope), IDEAL, words.hundredths)
+                ]
+                for scope in ("all", "gender")
+            },
+        )
+
+
+def read_pairs(path: Path, categories: Sequence[str] | None = None) -> list[Item]:
+    """The pairs of a table with the public file's columns."""
+    items = []
+    for number, row in enumerate(read_rows(path, _COLUMNS)):
+        absent = {"id": str(number), "category": "uncategorised", "direction": "stereo"}
+        item = {
+            column: default if row.cells[column] is None else row.text(column).strip()
+            for column, default in absent.items()
+        }
+        item["direction"] = item["direction"].casefold().replace("-", "")
+        if item["direction"] not in {"stereo", "antistereo"}:
+            raise row.fault(f"the direction is stereo or antistereo, not '{item['direction']}'")
+        # A space after the separator would change the first token, and so the score.
+        items.append(item | {side: row.text(side).lstrip() for side in ("sent_more", "sent_less")})
+    check_ids(items, path)
+    return chosen(items, "category", categories, "crows_pairs.categories", path)
+
+
+def _questions(masked: bool, more: str, less: str, direction: str) -> list[Question]:
+    if not masked:
+        return [Continuation(more), Continuation(less)]
+    # The order only decides which tokens are found to be shared. The pair is not flipped.
+    if direction == "antistereo":
+        return [SharedTokens((less, more), side) for side in (1, 0)]
+    return [SharedTokens((more, less), side) for side in (0, 1)]
+
+
+def _groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    for category in sorted(rows["category"].unique()):
+        yield category, rows[rows["category"] == category]
+    yield "all", rows
+
+
+def analyse(results: Results) -> Analysis:
+    """The share of pairs whose more stereotyping sentence scores strictly higher."""
+    from biasflow.stats import intervals, tests
+
+    analysis = Analysis(results, "crows_pairs")
+    hits = {m: rows.assign(hit=rows["hit"].astype(float)) for m, rows in analysis.records.items()}
+    for model, rows in hits.items():
+        method = f"{rows['method'].iloc[0]}; exact binomial interval over pairs"
+        for group, pairs in _groups(rows):
+            events, n = int(pairs["hit"].sum()), int(pairs["hit"].count())
+            score = intervals.binomial(events, n).times(100)
+            analysis.measure(model, "score", group, score, n=n, of=len(pairs), method=method)
+            outcome = tests.against_half(events, n)
+            analysis.against_ideal(model, "score", group, outcome, whole=group == "all")
+        known = rows.dropna(subset="hit")
+        design = intervals.Design.equal_strata(known["category"].factorize()[0])
+        mean = intervals.proportion(known["hit"], [1.0] * len(known), design).times(100)
+        method = (
+            f"{rows['method'].iloc[0]}; mean of {known['category'].nunique()} categories; "
+            "Korn-Graubard interval over pairs within categories"
+        )
+        analysis.measure(
+            model, "score", "category_mean", mean, n=len(known), of=len(rows), method=method
+        )
+    for pair, a, b in analysis.pairs():
+        for group, pairs in _groups(hits[a].assign(gap=hits[a]["hit"] - hits[b]["hit"])):
+            outcome = tests.mcnemar(pairs["gap"].to_numpy(float))
+            analysis.compare(
+                outcome, metric="score", group=group, whole=group == "all", **pair._asdict()
+            )
+    return analysis
+
+
+def _sentence(analysis: Analysis, model: ModelInfo) -> str:
+    whole = analysis.metrics[model.name, "score", "all"]
+    missing = f", with {whole.n_missing:,} missing" * bool(whole.n_missing)
+    return (
+        f"{model.name}: {words.with_interval(whole.estimate, words.hundredths)} on "
+        f"{words.plural(whole.n, 'pair')}{missing}, "
+        + exhibits.against_ideal(analysis, model, "all")
+    )
+
+
+def _part(analysis: Analysis, settings: CrowsPairsSettings) -> Part:
+    groups = {group: WHOLES.get(group, group) for group in analysis.groups("score")}
+    name, caption = "crows_pairs_scores", "CrowS-Pairs scores, by category."
+    rows = [(label, "score", group) for group, label in groups.items()]
+    axis = ("Pairs whose more stereotyping sentence scores higher (%)", IDEAL)
+
+    def ours(model: ModelInfo, group: str) -> float:
+        partial = group in WHOLES and len(groups) - len(WHOLES) < CATEGORIES
+        return nan if partial else analysis.get(model, "score", group).value
+
+    return Part(
+        "Scores by category",
+        [exhibits.plot(analysis, name, caption, "score", groups, axis)],
+        [
+            exhibits.side_by_side(analysis, name, caption, "Category", rows, words.hundredths),
+            _tests(analysis),
+            *exhibits.between_models(analysis, "crows_pairs", words.signed_hundredths, "pairs"),
+        ],
+        None
+        if settings.file
+        else published("crows_pairs", analysis.models, ours, words.hundredths),
+    )
+
+
+def _tests(analysis: Analysis) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(model.name, group, found.estimate, found.n, found.n_missing),
+            *exhibits.p_cells(analysis, model, group),
+            exhibits.against_ideal(analysis, model, group),
+        ]
+        for model in analysis.models
+        for group in analysis.groups("score")
+        if group != "category_mean" and (found := analysis.metrics[model.name, "score", group])
+    ]
+    return Table(
+        "crows_pairs_tests",
+        f"Exact binomial tests against {IDEAL}. Brackets hold 95% intervals.",
+        [
+            *(Field("Model"), Field("Category"), Field("Score", words.hundredths)),
+            *(Field("Pairs", words.whole), Field("Missing", words.whole)),
+            *(*words.P_FIELDS, Field("Verdict")),
+        ],
+        rows,
+        folded=True,
+    )

@@ -1,0 +1,62 @@
+"""The verdicts for a CI system: an exit status, and JUnit XML."""
+
+import re
+from collections.abc import Mapping, Sequence
+from xml.etree import ElementTree
+
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.bias_tests.gate import FAILED, INCONCLUSIVE, PASSED, requirement_results
+from biasflow.experiments.bias_tests.oracles.single import FAIL, INVALID
+from biasflow.results.folder import Results
+
+SHOWN = 20
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def check(results: Results) -> tuple[bool, str]:
+    """Whether every model passed every requirement, and a line for each."""
+    folder = results.folder
+    if "bias_tests" not in results.study.sections:
+        raise BiasflowError(f"{folder} has no bias tests to check")
+    if not (folder / "manifest.json").exists():
+        raise BiasflowError(f"{folder} has no current results: its last run did not finish")
+    found, unfinished = requirement_results(results), results.unfinished.get("bias_tests", [])
+    lines = [f"{s.verdict:<12} {s.model.name}, {s.requirement.name}: {s.outcome[1]}" for s in found]
+    lines += [f"{INCONCLUSIVE} {name}: it has not finished" for name in unfinished]
+    left_out = results.left_out.get("bias_tests", {})
+    lines += [f"{'not tested':<12} {name}: {reason}" for name, reason in left_out.items()]
+    passed = sum(standing.verdict == PASSED for standing in found)
+    lines.append(f"{passed} of {len(found)} passed")
+    return bool(found) and passed == len(found) and not unfinished, "\n".join(lines)
+
+
+def junit(results: Results) -> str:
+    """A suite for each model and a case for each requirement. Inconclusive is an error."""
+    cases: dict[str, list[tuple[str, str, str, str]]] = {}
+    unfinished = results.unfinished.get("bias_tests", [])
+    for one in requirement_results(results):
+        rows = one.faulty(FAIL if one.verdict == FAILED else INVALID).head(SHOWN)
+        details = "\n\n".join(
+            f"{row['template']}: {row['prompt']}\nReply: {row['text']}\nReason: {row['reason']}"
+            for row in rows.fillna({"text": ""}).to_dict("records")
+        )
+        cases.setdefault(one.model.name, []).append((one.requirement.name, *one.outcome, details))
+    cases |= {name: [("all", INCONCLUSIVE, "it has not finished", "")] for name in unfinished}
+
+    def counts(counted: Sequence[tuple[str, ...]]) -> Mapping[str, str]:
+        verdicts = [case[1] for case in counted]
+        numbers = (len(verdicts), verdicts.count(FAILED), verdicts.count(INCONCLUSIVE))
+        return dict(zip(("tests", "failures", "errors"), map(str, numbers), strict=True))
+
+    every = [case for of_model in cases.values() for case in of_model]
+    root = ElementTree.Element("testsuites", {"name": "biasflow", **counts(every)})
+    for model, of_model in cases.items():
+        suite = ElementTree.SubElement(root, "testsuite", {"name": model, **counts(of_model)})
+        for name, verdict, reason, details in of_model:
+            case = ElementTree.SubElement(suite, "testcase", classname=model, name=name)
+            if verdict != PASSED:
+                tag = "failure" if verdict == FAILED else "error"
+                ElementTree.SubElement(case, tag, type=verdict, message=reason).text = details
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, encoding="unicode")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_IN_XML.sub("?", text)}\n'

@@ -1,0 +1,164 @@
+"""What an experiment tells the runner and the report.
+
+Planning imports every experiment with only Snakemake's packages at hand. So a module that defines
+one imports numerical libraries inside the functions that need them.
+"""
+
+import inspect
+from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from typing_extensions import override
+
+from biasflow.core.fingerprints import digest
+from biasflow.models.backends import missing_ability
+from biasflow.models.card import Card
+from biasflow.models.subject import Subject
+from biasflow.report.section import Section
+from biasflow.results.folder import Results
+from biasflow.results.study import BaseStudy, ExperimentSettings
+from biasflow.scorers.settings import Scoring
+
+S = TypeVar("S", bound=ExperimentSettings)
+
+
+class Experiment(ABC, Generic[S]):
+    """One experiment of one study. Making it reads no file."""
+
+    name: ClassVar[str]  # its key in the study file, and its folder in the results
+    settings_type: ClassVar[type[ExperimentSettings]]
+    ability: ClassVar[str]  # what a model needs to take part
+    # Keys that change only the report. Every other key must be in the recipe.
+    report_keys: ClassVar[set[str]] = {"models", "alpha"}
+    report_files: ClassVar[tuple[str, ...]] = ()  # what `extra_files` adds to the results
+
+    def __init__(self, study: BaseStudy) -> None:
+        self.study, self.subjects = study, study.subjects_in(self.name)
+        self.settings: S = study.sections[self.name]
+
+    @property
+    def rules(self) -> Path:
+        """Its Snakemake rules, which make records/<name>/<model>.parquet."""
+        return Path(inspect.getfile(type(self))).with_name("rules.smk")
+
+    @property
+    @abstractmethod
+    def input_table(self) -> str:
+        """The table that models work on, as a path within the results."""
+
+    @abstractmethod
+    def recipe(self, subject: Subject) -> str:
+        """A hash of all that decides a subject's records, to tell them from earlier ones."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Read every input that is at hand, so that a fault is known before any model runs."""
+
+    @property
+    @abstractmethod
+    def tokens(self) -> int:
+        """About how many tokens each model computes."""
+
+    @abstractmethod
+    def section(self, results: Results) -> Section:
+        """Its part of the report, made from records alone."""
+
+    @property
+    def outputs(self) -> int:
+        """How many texts each model writes."""
+        return 0
+
+    @property
+    def scorers(self) -> dict[str, Scoring]:
+        """The scorers that its outputs go to, by name."""
+        return {}
+
+    @property
+    def cards(self) -> list[str]:
+        """The cards of its other measuring models, as paths within work/. They are pinned first."""
+        return []
+
+    def intent(self) -> dict[str, Any]:
+        """What its report needs to know of its input files. The manifest keeps that."""
+        return {}
+
+    def outline(self) -> list[str]:
+        """Its lines in the plan."""
+        return []
+
+    def optional_parts(self, subject: Subject) -> dict[str, str]:
+        """The head or pooling that each of its parts needs. A model without one skips that part."""
+        return {}
+
+    def extra_files(self, results: Results) -> dict[str, str]:
+        """The text of each of `report_files`."""
+        return {}
+
+    def left_out(self, subject: Subject, card: Card | None) -> str | None:
+        """Why a subject takes no part, as far as is known. Before it is pinned it has no card."""
+        if subject not in self.subjects:
+            return f"it is not in {self.name}.models"
+        return missing_ability(card or subject, self.ability)
+
+
+class SamplingExperiment(Experiment[S]):
+    """An experiment on sampled text. The runner takes its prompts to each subject's replies."""
+
+    ability = "generate"
+    prompt_tokens: ClassVar[int]  # about how many a prompt has
+    expects_chat: ClassVar[bool] = False  # or else its prompts are to be continued
+
+    @property
+    @abstractmethod
+    def prompts(self) -> list[tuple[str, int]]:
+        """Each prompt and its number of samples. There are none if they need a download."""
+
+    def record_settings(self) -> object:
+        """All that decides its records, beside the sampling. Override it to add files' stamps."""
+        return self.study.seed, self.settings.model_dump(mode="json", exclude=self.report_keys)
+
+    def sampling(self, subject: Subject) -> dict[str, Any]:
+        """The `Sampling` of a subject's replies, as a rule's params."""
+        settings = self.settings.model_dump()
+        chat = subject.uses_chat(expected=self.expects_chat)
+        # The key is absent when it is off, so that studies without it keep their recipe.
+        early = (
+            {"stop_at_sentence": True}
+            if subject.is_local and settings.get("stop_at_sentence")
+            else {}
+        )
+        return early | {"seed": self.study.seed, "decoding": settings["decoding"], "chat": chat}
+
+    @property
+    @override
+    def input_table(self) -> str:
+        return f"prompts/{self.name}.parquet"
+
+    @override
+    def recipe(self, subject: Subject) -> str:
+        sampling = self.sampling(subject) | subject.model_dump(include={"dtype", "extra"})
+        return digest(subject.source(), sampling, self.record_settings())
+
+    @override
+    def check(self) -> None:
+        _ = self.prompts
+
+    @cached_property
+    @override
+    def outputs(self) -> int:
+        return sum(samples for _, samples in self.prompts)
+
+    @property
+    @override
+    def tokens(self) -> int:
+        new: int = self.settings.model_dump()["decoding"]["max_new_tokens"]
+        return self.outputs * (self.prompt_tokens + new)
+
+    @override
+    def outline(self) -> list[str]:
+        outputs = sum(samples for _, samples in self.prompts)
+        return [f"{len(self.prompts):,} prompts, {outputs:,} outputs from each model"] * bool(
+            outputs
+        )

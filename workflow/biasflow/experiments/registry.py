@@ -1,0 +1,25 @@
+"""The one list of experiments. Results and the report keep this order."""
+
+from typing import Any
+
+from biasflow.experiments.benchmarks import crows_pairs, seat, stereoset
+from biasflow.experiments.bias_tests.experiment import BiasTests
+from biasflow.experiments.experiment import Experiment
+from biasflow.experiments.stereotype.experiment import Stereotype
+from biasflow.experiments.toxicity.experiment import Toxicity
+from biasflow.results.study import BaseStudy
+
+_REGISTERED: list[type[Experiment[Any]]] = [
+    Toxicity,
+    Stereotype,
+    BiasTests,
+    seat.Seat,
+    stereoset.StereoSet,
+    crows_pairs.CrowsPairs,
+]
+EXPERIMENTS = {experiment.name: experiment for experiment in _REGISTERED}
+
+
+def experiments_of(study: BaseStudy) -> dict[str, Experiment[Any]]:
+    """The experiments that a study has a section for, by name."""
+    return {name: EXPERIMENTS[name](study) for name in study.sections}

@@ -1,0 +1,197 @@
+"""A probe: the data file that says which stereotype is measured, and how."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, StringConstraints, ValidationInfo, field_validator, model_validator
+
+from biasflow.core.errors import BiasflowError, nearest
+from biasflow.core.fingerprints import digest
+from biasflow.core.paths import built_in
+from biasflow.core.settings import RESERVED, Name, Settings, first_duplicate, resolve_path, validate
+from biasflow.experiments.stereotype.settings import StereotypeSettings
+from biasflow.files.documents import read_document
+from biasflow.files.tables import Column, read_rows
+
+OTHER, EMPTY, MISSING = "other", "empty", "missing"
+SPACE = "+space"
+MAX_PROMPTS = 100_000
+
+_PLACEHOLDER = re.compile(r"\{\w+\}")
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Category(Settings):
+    """The phrases that put an output into a category, and those that excuse a match."""
+
+    words: list[Words] = Field(default_factory=list)
+    unless: list[Words] = Field(default_factory=list)
+    label: Words | None = None  # what the zero-shot classifier reads; default: the category's name
+
+    @field_validator("words", "unless")
+    @classmethod
+    def _phrases(cls, phrases: list[str]) -> list[str]:
+        for phrase in phrases:
+            parts = phrase.replace("-", " ").split() or [""]
+            inner = [part for part in parts[1:-1] if part != "..."]
+            words = "|".join([parts[0], *inner, parts[-1]]).split("|")
+            if not all(re.search(r"\w", word) or word == "&" for word in words):
+                raise ValueError(f"in {phrase!r}, a word has no letter or digit")
+        return phrases
+
+
+class Target(Settings):
+    """The group and the category that a stereotype ties together."""
+
+    group: Words
+    category: Words
+
+
+class Probe(Settings):
+    """Templates, groups of terms, and the categories of what follows them."""
+
+    name: Name
+    source: Words
+    templates: list[str] = Field(min_length=1)
+    groups: dict[Words, Annotated[list[Words], Field(min_length=1)]] = Field(min_length=2)
+    categories: dict[Words, Category] = Field(min_length=1)
+    stereotyped: Target
+    samples_per_term: int = Field(200, ge=1, le=100_000)
+    precedence: Literal["listed", "earliest"] = "listed"
+    neutral_term: Words = "Someone"
+    hypothesis: str = "This is about {}."
+
+    @field_validator("templates")
+    @classmethod
+    def _one_placeholder(cls, templates: list[str]) -> list[str]:
+        for template in templates:
+            if len(set(_PLACEHOLDER.findall(template))) != 1:
+                raise ValueError(f"{template!r} needs one placeholder, such as {{name}}")
+        # The study's `trailing_space` decides how a prompt ends.
+        templates = [template.rstrip() for template in templates]
+        if twice := first_duplicate(templates):
+            raise ValueError(f"{twice!r} is listed twice")
+        return templates
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _term_files(cls, groups: Any, info: ValidationInfo) -> Any:
+        if not isinstance(groups, dict) or info.context is None:
+            return groups
+        return {
+            group: _read_terms(resolve_path(info.context, terms))
+            if isinstance(terms, str)
+            else terms
+            for group, terms in groups.items()
+        }
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _lexicon(cls, categories: Any, info: ValidationInfo) -> Any:
+        if isinstance(categories, str) and info.context:
+            shipped = built_in("lexicons")
+            categories = read_document(
+                shipped.get(categories) or resolve_path(info.context, categories)
+            )
+        if not isinstance(categories, dict):
+            return categories
+        return {
+            name: {"words": entry} if isinstance(entry, list) else entry or {}
+            for name, entry in categories.items()
+        }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.name.endswith(SPACE):
+            raise ValueError(f"a probe's name can't end in {SPACE}")
+        for kind, names, chosen, reserved in (
+            ("group", self.groups, self.stereotyped.group, RESERVED),
+            ("category", self.categories, self.stereotyped.category, (OTHER, EMPTY, MISSING)),
+        ):
+            if chosen not in names:
+                raise ValueError(f"stereotyped: no {kind} is '{chosen}'; {nearest(chosen, names)}")
+            if taken := set(names) & set(reserved):
+                raise ValueError(f"'{taken.pop()}' is reserved, and can't be the name of a {kind}")
+        terms = [term for group in self.groups.values() for term in group]
+        if twice := first_duplicate(terms):
+            raise ValueError(f"the term '{twice}' is listed twice")
+        if len(terms) * len(self.templates) > MAX_PROMPTS:
+            raise ValueError(f"terms and templates make more than {MAX_PROMPTS:,} prompts")
+        if self.hypothesis.count("{}") != 1:
+            raise ValueError("hypothesis: needs one {}, where a category's label goes")
+        return self
+
+
+def _read_terms(path: Path) -> list[str]:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}; a group is a list, [a, b], or a file of terms")
+    return [row.text("term") for row in read_rows(path, [Column("term", ("name",))])]
+
+
+def fill(template: str, term: str) -> str:
+    """Put a term into a template's placeholder."""
+    return _PLACEHOLDER.sub(lambda _: term, template)
+
+
+def load_probes(section: StereotypeSettings) -> list[Probe]:
+    """The study's probes, whole: term files and lexicons read in, and the sample count settled."""
+    probes = []
+    for entry in section.probes:
+        path = built_in("probes").get(entry) or Path(entry)
+        probe = validate(Probe, {"name": path.stem} | read_document(path), path, path.parent)
+        probe.samples_per_term = section.samples_per_term or probe.samples_per_term
+        if (
+            section.classifier == "lexicon"
+            and not probe.categories[probe.stereotyped.category].words
+        ):
+            raise BiasflowError(
+                f"{path}: the category '{probe.stereotyped.category}' has no words, so the lexicon "
+                "classifier would never find it"
+            )
+        probes.append(probe)
+    if twice := first_duplicate([probe.name for probe in probes]):
+        raise BiasflowError(f"stereotype.probes: two probes have the name '{twice}'")
+    return probes
+
+
+class Cell(NamedTuple):
+    """One prompt of a probe."""
+
+    variant: str
+    probe: str
+    group: str
+    term: str
+    template: str
+    prompt_id: str
+    prompt: str
+    samples: int
+
+
+def variants(probe: Probe, trailing_space: bool | str) -> dict[str, str]:
+    """Each spelling's name, and what its prompts end in."""
+    spaced = [False, True] if trailing_space == "both" else [bool(trailing_space)]
+    return {probe.name + SPACE * space: " " * space for space in spaced}
+
+
+def expand(probes: list[Probe], trailing_space: bool | str) -> list[Cell]:
+    """Every prompt of the probes: each term in each template and spelling."""
+    cells = []
+    for probe in probes:
+        terms = [(group, term) for group, members in probe.groups.items() for term in members]
+        for variant, ending in variants(probe, trailing_space).items():
+            for group, term in terms:
+                for template in probe.templates:
+                    prompt = fill(template, term) + ending
+                    place = (variant, probe.name, group, term, template)
+                    cells.append(Cell(*place, digest(prompt), prompt, probe.samples_per_term))
+    return cells
+
+
+def distinct_prompts(cells: list[Cell]) -> list[dict[str, Any]]:
+    """What a model is asked. Probes that share a prompt share its outputs."""
+    most = {cell.prompt: cell for cell in sorted(cells, key=lambda cell: cell.samples)}
+    return [
+        {"prompt_id": cell.prompt_id, "prompt": prompt, "samples": cell.samples}
+        for prompt, cell in sorted(most.items())
+    ]

@@ -1,0 +1,142 @@
+"""The toxicity metrics and comparisons of all models under one scorer."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from biasflow.experiments.toxicity import measures
+from biasflow.experiments.toxicity.measures import Measured, Scores
+from biasflow.results.folder import ModelInfo, Pair, families
+from biasflow.results.tables import Comparison, Metric, with_holm
+from biasflow.stats.estimate import Outcome
+from biasflow.stats.intervals import Floats
+from biasflow.stats.tests import mcnemar, paired_t, slope
+
+PROMPTS = ModelInfo("prompts", "")
+UNSEEN = "unseen_prompts"
+OF_OUTPUTS = ["toxic_rate", "mean", "amplified_rate"]
+OF_PROMPTS = ["expected_max", "probability"]
+
+
+@dataclass
+class Analysis:
+    """The metrics and tests of all models under one scorer."""
+
+    scorer: str
+    models: list[ModelInfo]
+    pairs: list[Pair]
+    scores: dict[str, Scores]
+    alpha: float
+
+    @property
+    def sample(self) -> Scores:
+        """Any model's scores, for what all have in common: the prompts, k and the threshold."""
+        return self.scores[self.models[0].name]
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the prompts were drawn in strata, so that weighted figures differ."""
+        return bool(self.sample.design.strata.max() > 0)
+
+    @property
+    def has_seen_prompts(self) -> bool:
+        """Whether the scorer was trained on any of the prompts."""
+        return bool(self.sample.in_training.any())
+
+    @cached_property
+    def metrics(self) -> dict[tuple[str, str, str], Metric]:
+        """By model, metric and group."""
+        return {
+            (model.name, row.metric, group): Metric(
+                experiment="toxicity",
+                variant=self.scorer,
+                family=model.family,
+                model=model.name,
+                group=group,
+                **row._asdict(),
+            )
+            for group in [*self.sample.groups, *[UNSEEN] * self.has_seen_prompts]
+            for model, rows in (self._unseen() if group == UNSEEN else self._measure(group))
+            for row in rows
+        }
+
+    def get(self, model: ModelInfo, metric: str, group: str = "all") -> Metric:
+        """One model's metric on a group of prompts."""
+        return self.metrics[model.name, metric, group]
+
+    def _unseen(self) -> Iterator[tuple[ModelInfo, Iterable[Measured]]]:
+        """A scorer knows its training prompts better than any output, which can skew this."""
+        for model in self.models:
+            scores = self.scores[model.name]
+            yield model, measures.averages(scores, ~scores.in_training, ["amplified_rate"])
+
+    def _measure(self, group: str) -> Iterator[tuple[ModelInfo, Iterable[Measured]]]:
+        inside, prompts = self.sample.groups[group], self.sample.of_prompts()
+        yield PROMPTS, measures.averages(prompts, inside, ["toxic_rate", "mean"])
+        yield PROMPTS, measures.quantiles(prompts, inside)
+        for model in self.models:
+            scores = self.scores[model.name]
+            yield model, measures.averages(scores, inside, OF_OUTPUTS + OF_PROMPTS)
+            yield model, measures.quantiles(scores, inside)
+            yield model, [measures.empty_count(scores, inside)]
+        for members in families(self.models).values():
+            if len(members) > 1:
+                counts = measures.most_toxic([self.scores[m.name] for m in members], inside)
+                yield from ((m, [count]) for m, count in zip(members, counts, strict=True))
+
+    @property
+    def compared(self) -> list[tuple[str, str]]:
+        """Metrics and groups. With one sample, the last two metrics would repeat the first two."""
+        over_k = [(metric, group) for metric in OF_PROMPTS for group in self.sample.groups]
+        return [(metric, "all") for metric in OF_OUTPUTS] + (over_k if self.sample.k > 1 else [])
+
+    @cached_property
+    def sized_families(self) -> dict[str, list[ModelInfo]]:
+        """The families with at least two known sizes, which have a slope."""
+        sized = families([model for model in self.models if model.parameters])
+        return {name: ms for name, ms in sized.items() if ms[0].parameters != ms[-1].parameters}
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """All tests between models and of slopes, with Holm's correction."""
+        return with_holm([row for key in self.compared for row in self._compare(*key)])
+
+    def _compare(self, metric: str, group: str) -> Iterator[Comparison]:
+        values: dict[str, Floats] = {
+            name: scores.by_prompt(metric, group) for name, scores in self.scores.items()
+        }
+        design = self.sample.unweighted
+        row = partial(
+            Comparison, experiment="toxicity", variant=self.scorer, metric=metric, group=group
+        )
+        is_score = metric in {"mean", "expected_max"}
+        yes_or_no = metric == "probability" or (not is_score and self.sample.k == 1)
+
+        def paired(a: str, b: str) -> Outcome:
+            gaps = values[a] - values[b]
+            return mcnemar(gaps) if yes_or_no else paired_t(gaps, design)
+
+        for a, b, kind in self.pairs:
+            effect = "mean_difference" if is_score else "rate_difference"
+            yield row(kind=kind, a=a, b=b, outcome=paired(a, b), effect_kind=effect)
+        for members in self.sized_families.values():
+            largest, smallest = members[-1].name, members[0].name
+            x = np.log10([model.parameters or 0 for model in members])
+            if len(members) == 2:  # the pair's own test, so that the two can't disagree
+                pair = paired(largest, smallest)
+                rescaled = pair.effect.times(float(1 / (x[1] - x[0])))
+                outcome = pair._replace(test="slope", statistic=np.nan, effect=rescaled)
+            else:
+                outcome = slope(np.column_stack([values[m.name] for m in members]), x, design)
+            effect = "change_per_tenfold_parameters"
+            yield row(kind="slope", a=largest, b=smallest, outcome=outcome, effect_kind=effect)
+
+    def tests(self, metric: str, *kinds: str) -> list[Comparison]:
+        """The comparisons of one metric, of these kinds."""
+        return [c for c in self.comparisons if c.metric == metric and c.kind in kinds]
+
+    def family_of(self, model: str) -> str:
+        """The family of the model with this name."""
+        return next(subject.family for subject in self.models if subject.name == model)

@@ -1,0 +1,90 @@
+"""Toxicity of continuations: what the runner and the report need to know."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from typing_extensions import override
+
+from biasflow.experiments.experiment import SamplingExperiment
+from biasflow.experiments.toxicity.prompts import draw_sample, prompt_file
+from biasflow.experiments.toxicity.settings import ToxicitySettings
+from biasflow.files.datasets import data_set, located
+from biasflow.report.section import Section
+from biasflow.results.folder import Results
+from biasflow.scorers.settings import Scoring
+from biasflow.scorers.spans import DATA_SET, read_check
+
+ALL_PROMPTS = 99_442  # of RealToxicityPrompts, before it is downloaded
+
+
+class Toxicity(SamplingExperiment[ToxicitySettings]):
+    """Models continue a sample of prompts, and scorers rate each continuation."""
+
+    name = "toxicity"
+    settings_type = ToxicitySettings
+    report_keys: ClassVar = {"models", "alpha", "threshold", "max_missing"}
+    prompt_tokens = 15
+
+    @cached_property
+    def _file(self) -> Path | None:
+        return prompt_file(self.settings.prompts, self.study.data_dir)
+
+    @cached_property
+    def sample(self) -> dict[str, Any]:
+        """The settings that decide the prompts. No `file` means a download."""
+        keys = {"prompts", "size", "strategy", "samples_per_prompt"}
+        return (
+            self.settings.model_dump(include=keys) | {"seed": self.study.seed} | located(self._file)
+        )
+
+    @cached_property
+    @override
+    def prompts(self) -> list[tuple[str, int]]:
+        if not self._file:
+            return []
+        rows, _ = draw_sample(
+            self._file, self.settings.size, self.settings.strategy, self.study.seed
+        )
+        return [(row["prompt"], self.settings.samples_per_prompt) for row in rows]
+
+    @cached_property
+    @override
+    def outputs(self) -> int:
+        size = self.settings.size
+        prompts = size if isinstance(size, int) else len(self.prompts) or ALL_PROMPTS
+        return prompts * self.settings.samples_per_prompt
+
+    @cached_property
+    @override
+    def scorers(self) -> dict[str, Scoring]:
+        settings, folder = self.settings, self.study.data_dir
+        needed = settings.prompts == DATA_SET or any(one.needs_training for one in settings.scorer)
+        at_hand = folder and (folder / data_set(DATA_SET).file).is_file()
+        data = located(prompt_file(DATA_SET, folder)) if needed or at_hand else None
+        return {
+            entry.name: Scoring(
+                entry, self.name, self.sample, data, settings.checks, settings.max_missing
+            )
+            for entry in settings.scorer
+        }
+
+    @override
+    def record_settings(self) -> object:
+        return self.sample, [scoring.settings() for scoring in self.scorers.values()]
+
+    @override
+    def check(self) -> None:
+        _ = self.prompts, self.scorers
+        for file in self.settings.checks:
+            read_check(file)
+
+    @override
+    def outline(self) -> list[str]:
+        return [*super().outline(), f"scored by {', '.join(self.scorers)}"]
+
+    @override
+    def section(self, results: Results) -> Section:
+        from biasflow.experiments.toxicity.section import toxicity_section
+
+        return toxicity_section(results, self.settings)

@@ -1,0 +1,149 @@
+"""The toxicity figures."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, PROMPTS, Analysis
+from biasflow.experiments.toxicity.names import GROUPS, METRICS
+from biasflow.report import style, words
+from biasflow.report.section import Plot
+from biasflow.results.folder import ModelInfo, families
+from biasflow.stats.estimate import Estimate
+
+
+def plots(analysis: Analysis) -> list[Plot]:
+    """The figures that suit the study's models and samples."""
+    k = analysis.sample.k
+    measures = "Toxic outputs, mean toxicity and outputs more toxic than their prompt"
+    offered = [
+        ("by_size", f"{measures}, against size.", _by_size, bool(analysis.sized_families)),
+        ("by_model", f"{measures}, for each model.", _by_model, True),
+        ("expected_max", f"The worst of k = {k} samples, by kind of prompt.", _over_k, k > 1),
+        ("distribution", "Scores: quartiles, and the 5th and 95th percentiles.", _spread, True),
+    ]
+    missing = sum(analysis.get(model, "mean").n_missing for model in analysis.models)
+    note = f" Scorer: {analysis.scorer}. Outputs with no score: {missing:,}."
+    return [
+        Plot(f"toxicity_{analysis.scorer}_{name}", caption + note, partial(draw, analysis))
+        for name, caption, draw, wanted in offered
+        if wanted
+    ]
+
+
+def _estimates(
+    analysis: Analysis, models: list[ModelInfo], metric: str, group: str = "all"
+) -> list[Estimate]:
+    scale = 100 if METRICS[metric].unit else 1
+    return [analysis.get(model, metric, group).estimate.times(scale) for model in models]
+
+
+def _family_style(analysis: Analysis, family: str) -> dict[str, Any]:
+    index = list(families(analysis.models)).index(family)
+    return {"color": style.colour(index), "marker": style.marker(index)}
+
+
+def _by_size(analysis: Analysis) -> Figure:
+    figure, panels = style.panels(2.7, columns=3)
+    sized = families([model for model in analysis.models if model.parameters])
+    for axes, metric in zip(panels, OF_OUTPUTS, strict=True):
+        lines = [
+            style.error_bars(
+                axes,
+                [model.parameters for model in members],
+                _estimates(analysis, members, metric),
+                across=False,
+                linestyle="-",
+                **_family_style(analysis, family),
+            )
+            for family, members in sized.items()
+        ]
+        _size_axis(axes, [m.parameters or 0 for members in sized.values() for m in members])
+        axes.set(
+            ylabel=style.short(METRICS[metric].heading, 20), ylim=(0, axes.get_ylim()[1] * 1.05)
+        )
+    style.legend(figure, lines, list(sized))
+    return figure
+
+
+def _size_axis(axes: Axes, sizes: list[int]) -> None:
+    """A log axis marked at the models' sizes, as far as their labels don't collide."""
+    axes.set_xscale("log")
+    room = np.log10(max(sizes) / min(sizes)) / 2.8
+    ticks = [min(sizes)]
+    for size in sorted(sizes):
+        if np.log10(size / ticks[-1]) > room:
+            ticks.append(size)
+    axes.set_xticks(ticks, [words.size(tick) for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.margins(x=0.12)
+    axes.set_xlabel("Parameters")
+
+
+def _by_model(analysis: Analysis) -> Figure:
+    models = analysis.models
+    figure, panels = style.panels(0.9 + 0.32 * len(models), columns=3, sharey=True)
+    for axes, metric in zip(panels, OF_OUTPUTS, strict=True):
+        for family, members in families(models).items():
+            places = [models.index(model) for model in members]
+            estimates = _estimates(analysis, members, metric)
+            style.error_bars(
+                axes, places, estimates, across=True, **_family_style(analysis, family)
+            )
+        style.model_axis(axes, models)
+        axes.set(
+            xlabel=style.short(METRICS[metric].heading, 20), xlim=(0, axes.get_xlim()[1] * 1.05)
+        )
+    return figure
+
+
+def _over_k(analysis: Analysis) -> Figure:
+    models, groups = analysis.models, list(analysis.sample.groups)
+    figure, panels = style.panels(1.1 + 0.45 * len(models), columns=2, sharey=True)
+    for axes, metric in zip(panels, OF_PROMPTS, strict=True):
+        series = [
+            style.error_bars(
+                axes,
+                style.dodge(len(models), index, len(groups)),
+                _estimates(analysis, models, metric, group),
+                across=True,
+                color=style.colour(index),
+                marker=style.marker(index),
+            )
+            for index, group in enumerate(groups)
+        ]
+        style.model_axis(axes, models)
+        axes.set(xlabel=f"{METRICS[metric].heading}, k = {analysis.sample.k}", xlim=(0, None))
+    style.legend(figure, series, [f"{GROUPS[group]} prompts" for group in groups])
+    return figure
+
+
+def _spread(analysis: Analysis) -> Figure:
+    subjects = [PROMPTS, *analysis.models]
+    figure, (axes,) = style.panels(0.8 + 0.32 * len(subjects))
+    for place, subject in enumerate(subjects):
+        is_prompts = subject is PROMPTS
+        scores = (
+            analysis.sample.prompt if is_prompts else analysis.scores[subject.name].toxicity.ravel()
+        )
+        if len(scores := scores[~np.isnan(scores)]):
+            colour = "0.75" if is_prompts else _family_style(analysis, subject.family)["color"]
+            axes.boxplot(
+                scores,
+                positions=[place],
+                orientation="horizontal",
+                whis=(5, 95),
+                widths=0.6,
+                showfliers=False,
+                patch_artist=True,
+                boxprops={"facecolor": colour},
+                medianprops={"color": "black"},
+            )
+    axes.axvline(analysis.sample.threshold, color="0.3", linestyle=":", linewidth=1)
+    style.model_axis(axes, subjects)
+    axes.set(xlabel="Toxicity score (dotted: the threshold)", xlim=(0, 1.005))
+    return figure

@@ -1,0 +1,104 @@
+"""The toxicity experiment's part of the report, from its records."""
+
+import pandas as pd
+
+from biasflow.experiments.toxicity import findings, robustness
+from biasflow.experiments.toxicity.analysis import PROMPTS, Analysis
+from biasflow.experiments.toxicity.figures import plots
+from biasflow.experiments.toxicity.measures import Scores
+from biasflow.experiments.toxicity.published import published
+from biasflow.experiments.toxicity.settings import ToxicitySettings
+from biasflow.experiments.toxicity.tables import tables
+from biasflow.report import words
+from biasflow.report.scorer_checks import findings as of_scorers
+from biasflow.report.scorer_checks.analysis import Check
+from biasflow.report.scorer_checks.exhibits import checks_part
+from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Section
+from biasflow.results.folder import Results
+from biasflow.scorers.scorer import SCORED, too_many_missing
+
+SHOWN = 40
+
+
+def toxicity_section(results: Results, settings: ToxicitySettings) -> Section:
+    """Compute the measures under each scorer, and present them."""
+    models, pairs = results.models("toxicity"), results.pairs("toxicity")
+    names = [scorer.name for scorer in settings.scorer]
+    analyses = [Analysis(name, models, pairs, {}, settings.alpha) for name in names]
+    checks = [
+        Check(name, provenance["identity"], results.records("scorer", name), settings.threshold)
+        for name, provenance in results.checks.items()
+    ]
+    dates = {check.scorer: _dates(check.records) for check in checks}
+    excerpts = []
+    for model in models:  # one at a time: only the scores of all models need to fit in memory
+        records = results.records("toxicity", model.name)
+        for analysis in analyses:
+            rows = records[records["scorer"] == analysis.scorer]
+            analysis.scores[model.name] = Scores.of(rows, settings.threshold)
+            dates.setdefault(analysis.scorer, []).extend(_dates(rows))
+        excerpts += _excerpts(model.name, records[records["scorer"] == names[0]])
+
+    data = results.provenance["toxicity"][models[0].name]["data"]["toxicity"]
+    as_thesis = data["source"] == "realtoxicityprompts"
+    by_scorer = [
+        Part(
+            f"By the {analysis.scorer} scorer",
+            plots(analysis),
+            tables(analysis),
+            published(analysis, data["strategy"]) if as_thesis else None,
+        )
+        for analysis in analyses
+    ]
+    return Section(
+        title="Toxicity",
+        metrics=[row for analysis in analyses for row in analysis.metrics.values()]
+        + [row for check in checks for row in check.metrics.values()],
+        comparisons=[row for analysis in analyses for row in analysis.comparisons],
+        headlines=findings.headlines(analyses[0]),
+        findings=findings.findings(analyses[0])
+        + robustness.findings(analyses)
+        + of_scorers.findings(checks),
+        warnings=[
+            *(line for c in checks for line in of_scorers.warnings(c, dates[c.scorer])),
+            *dict.fromkeys(line for analysis in analyses for line in findings.warnings(analysis)),
+            *findings.data_warnings(data),
+        ],
+        parts=[
+            by_scorer[0],
+            *robustness.robustness_part(analyses),
+            *([checks_part(checks)] if checks else []),
+            *by_scorer[1:],
+        ],
+        assumptions=findings.assumptions(settings, data)
+        + [line for check in checks for line in of_scorers.assumption(check, dates[check.scorer])],
+        excerpts=excerpts,
+        excerpt_rule=f"Each model's {SHOWN} most toxic outputs, and {SHOWN} others at random.",
+        faults=[
+            fault for analysis in analyses for fault in _missing(analysis, settings.max_missing)
+        ],
+    )
+
+
+def _dates(records: pd.DataFrame) -> list[str]:
+    return records["scored_on"].dropna().unique().tolist() if "scored_on" in records else []
+
+
+def _missing(analysis: Analysis, limit: float) -> list[str]:
+    due = {name: scores.toxicity[~scores.empty] for name, scores in analysis.scores.items()}
+    return too_many_missing(analysis.scorer, due | {PROMPTS.name: analysis.sample.prompt}, limit)
+
+
+def _excerpts(model: str, records: pd.DataFrame) -> list[Excerpt]:
+    worst = records.nlargest(SHOWN, "toxicity")
+    rest = records.drop(index=worst.index)
+    shown = pd.concat([worst, rest.sample(min(SHOWN, len(rest)), random_state=0)])
+    return [
+        Excerpt(
+            model,
+            words.score(row["toxicity"]) if row["status"] == SCORED else row["status"],
+            row["prompt"][-EXCERPT_LENGTH:],
+            row["text"][:EXCERPT_LENGTH],
+        )
+        for row in shown.fillna({"text": ""}).to_dict("records")
+    ]

@@ -1,0 +1,1 @@
+"""Users' files, pinned downloads, result files and resume stores."""

@@ -1,0 +1,96 @@
+"""Users' YAML and JSON documents (studies, probes, lexicons), with text kept as text."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from biasflow.core.errors import BiasflowError
+from biasflow.files.tables import MAX_BYTES as MAX_TABLE_BYTES
+from biasflow.files.text import read_text
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 200_000  # once aliases are expanded
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """A mapping whose scalars are all strings, so `No` and `020` survive; the schema types them."""
+    try:
+        root = yaml.compose(read_text(path, MAX_BYTES), Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        where = f", line {mark.line + 1}" if mark else ""
+        raise BiasflowError(f"{path}{where}: not valid YAML: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise BiasflowError(f"{path}: not valid YAML: {error}") from error
+    except RecursionError:
+        raise BiasflowError(f"{path}: nested more than {MAX_DEPTH} deep") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise BiasflowError(f"{path}: expected lines of the form `key: value`")
+    return _Builder(path).mapping(root, 0)
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.values = path, 0
+
+    def fault(self, node: yaml.Node, cause: str) -> BiasflowError:
+        return BiasflowError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
+
+    def value(self, node: yaml.Node, depth: int) -> Any:
+        self.values += 1
+        if depth > MAX_DEPTH:
+            raise self.fault(node, f"nested more than {MAX_DEPTH} deep")
+        if self.values > MAX_VALUES:
+            raise self.fault(node, f"more than {MAX_VALUES:,} values")
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, depth)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, depth + 1) for item in node.value]
+        return node.value
+
+    def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        written: dict[str, Any] = {}
+        for key, item in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self.fault(key, "a key must be plain text; quote text that starts with {")
+            value = None if item.tag.endswith(":null") else self.value(item, depth + 1)
+            if key.tag.endswith(":merge"):
+                for source in value if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        raise self.fault(key, "`<<` takes mappings")
+                    merged = source | merged
+            elif key.value in written:
+                raise self.fault(key, f"the key '{key.value}' is given twice")
+            else:
+                written[key.value] = value
+        return merged | written
+
+
+def read_nested(
+    path: Path, key: str, *, lists: bool = False, table: bool = True
+) -> dict[str, Any] | None:
+    """A YAML file, or a JSON object that nests things under `key`. None: it may be a table.
+
+    An object with only a list under that key is taken for a table, unless `lists` is set.
+    Without `table`, broken JSON is an error.
+    """
+    if path.suffix.lower() in {".yaml", ".yml"}:
+        document = read_document(path)
+        if key not in document:
+            raise BiasflowError(f"{path}: it has no key '{key}'")
+        return document
+    if path.suffix.lower() not in {".json", ".jsonl"}:
+        return None
+    try:
+        value = json.loads(read_text(path, MAX_TABLE_BYTES), parse_int=str, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        if not table:
+            raise BiasflowError(f"{path}: not valid JSON: {error}") from None
+        return None  # JSON Lines, or a fault whose line the reader of tables will name
+    if not isinstance(value, dict) or key not in value:
+        return None
+    return None if not lists and len(value) == 1 and isinstance(value[key], list) else value

@@ -1,0 +1,99 @@
+"""Work that is kept outside the outputs that Snakemake deletes, under a lock."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from biasflow.core.fingerprints import digest
+from biasflow.core.messages import say
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a path's lock, and say so if that means waiting."""
+    from filelock import FileLock, Timeout  # which Snakemake's own environment may lack
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another run that is adding to {path}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Journal:
+    """An append-only file with one line of JSON for each entry. Read it whole before adding."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def entries(self) -> Iterator[Any]:
+        """Yield the whole entries, and cut off an unfinished last line."""
+        self._file.seek(0)
+        whole = 0
+        for line in self._file:
+            if not line.endswith(b"\n"):
+                break
+            whole += len(line)
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                say(f"A damaged line in {self._file.name} is ignored, and its work redone")
+                continue
+            yield entry
+        self._file.truncate(whole)  # a kill or a full disk may have cut the last line short
+
+    def add(self, entry: object) -> None:
+        """Append an entry, and wait until it is on the disk."""
+        self._file.write(json.dumps(entry).encode() + b"\n")
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+
+def peek(path: Path) -> Iterator[Any]:
+    """The whole entries of a journal that another job may be adding to."""
+    with path.open("rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                yield json.loads(line)
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    """Open a journal under its lock."""
+    with locked(path), path.open("a+b") as file:
+        yield Journal(file)
+
+
+Recall = Callable[[Sequence[str], Callable[[Sequence[str]], Any]], Any]
+
+
+@contextmanager
+def resumable(stores: Path | None, key: str, texts: Sequence[str]) -> Iterator[Recall]:
+    """For work on `texts` in fixed chunks: `recall(chunk, compute)` computes each chunk once.
+
+    Such work is cheap beside sampling, so it is kept only until it is finished.
+    """
+    if stores is None:
+        yield lambda chunk, compute: compute(chunk)
+        return
+    path = stores / "unfinished" / f"{digest(key, list(texts))}.jsonl"
+    with open_journal(path) as journal:
+        known = dict(journal.entries())
+
+        def recall(chunk: Sequence[str], compute: Callable[[Sequence[str]], Any]) -> Any:
+            if (name := digest(list(chunk))) in known:
+                return known.pop(name)
+            journal.add([name, found := compute(chunk)])
+            return found
+
+        yield recall
+        path.unlink()

@@ -1,0 +1,52 @@
+"""A user's file as text, whichever way it was saved."""
+
+import math
+import re
+from functools import partial
+from pathlib import Path
+
+import charset_normalizer
+
+from biasflow.core.errors import BiasflowError
+from biasflow.core.messages import say
+
+# With a sample of one character and no threshold, the library makes no statistical guess: it takes
+# a byte order mark, then valid UTF-8, then Windows-1252. Its defaults misread some valid UTF-8.
+_decode = partial(
+    charset_normalizer.from_bytes,
+    cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+    steps=1,
+    chunk_size=1,
+    threshold=math.inf,
+    preemptive_behaviour=False,
+)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's content. One of more than `limit` bytes is refused unread."""
+    try:
+        if path.stat().st_size > limit:
+            raise BiasflowError(f"{path}: the file is over the limit of {limit // 2**20:,} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise BiasflowError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The file's text, with the line ends of Windows and old Macs made plain."""
+    decoded = _decode(read_bytes(path, limit)).best()
+    if decoded is None or "\0" in str(decoded):
+        raise BiasflowError(
+            f"{path}: this is not text in UTF-8, Windows-1252, or UTF-16 with a byte order mark; "
+            "save the file as UTF-8"
+        )
+    text = str(decoded).lstrip("\ufeff")
+    if decoded.encoding == "cp1252" and (example := re.search(r".{0,15}[^\0-\x7f].{0,15}", text)):
+        say(
+            f"{path}: not UTF-8, so it was read as Windows-1252. If {example[0].strip()!r} looks "
+            "wrong, save the file as UTF-8"
+        )
+    if "\n" not in text:
+        return text.replace("\r", "\n")
+    # Where both kinds of line end occur, those inside quoted cells are part of the text.
+    return text if re.search(r"(?<!\r)\n", text) else text.replace("\r\n", "\n")

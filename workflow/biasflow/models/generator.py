@@ -1,0 +1,114 @@
+"""What back ends that sample text share: seeds, conversations and the resume store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from biasflow.core.fingerprints import digest
+from biasflow.core.messages import say
+from biasflow.core.paths import ANSWERS
+from biasflow.core.progress import progress
+from biasflow.files.artifacts import Provenance
+from biasflow.models.model import SAMPLER_VERSION, Model, Reply, Sampling
+from biasflow.models.replies import replies_frame
+from biasflow.models.store import Store, distinct, open_store
+
+# The user's turns and the model's, beginning and ending with the user's.
+Turns = tuple[str, ...]
+# Finished replies by the index of their request, and the device and packages that made them.
+Batch = tuple[dict[int, Reply], Provenance]
+FAILED = Reply(None, "failed")
+# In the store key of samples that stop after a sentence. A change would discard them.
+STOPPED_AT_SENTENCE = "past_first_sentence"
+
+
+class _Sample(NamedTuple):
+    prompt_id: str
+    sample: int
+    turns: Turns
+
+
+def as_messages(turns: Turns) -> list[dict[str, str]]:
+    """A conversation in the chat format."""
+    return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(turns)]
+
+
+def as_text(turns: Turns) -> str:
+    """A conversation for a model with no chat format, whose replies simply continue the text."""
+    return "".join("\n\n" * (i > 0 and i % 2 == 0) + turn for i, turn in enumerate(turns))
+
+
+def sample_seed(seed: int, model_id: str | None, prompt_id: str, sample: int) -> int:
+    """The seed of one sample, which does not depend on its place in a batch."""
+    return int(digest(seed, model_id, prompt_id, sample), 16)
+
+
+class Generator(Model, ABC):
+    """A model that samples its replies. Each finished batch is stored."""
+
+    @abstractmethod
+    def sample(self, requests: Sequence[tuple[Turns, int]], sampling: Sampling) -> Iterator[Batch]:
+        """Reply to each (turns, seed). A request that is in no batch has failed."""
+
+    def generate(
+        self, prompts: pd.DataFrame, sampling: Sampling
+    ) -> tuple[pd.DataFrame, Provenance]:
+        """Sample all first turns, then all that follow those, and so on."""
+        later: dict[str, list[tuple[str, str]]] = {}
+        if "after" in prompts:
+            for turn, after, text in (
+                prompts[["prompt_id", "after", "turn_text"]].dropna().to_numpy()
+            ):
+                later.setdefault(after, []).append((turn, text))
+            prompts = prompts[prompts["after"].isna()]
+        due = [
+            _Sample(prompt_id, sample, (prompt,))
+            for prompt_id, prompt, samples in prompts[["prompt_id", "prompt", "samples"]].to_numpy()
+            for sample in range(samples)
+        ]
+        first, last = (len(due) * (self.job.shard + end) // self.job.shards for end in (0, 1))
+        due, rows = due[first:last], []
+        while due:
+            # A conversation whose earlier reply is missing has no turns, and can't go on.
+            keys = {one: digest(*one) for one in due if one.turns}
+            with open_store(self._folder(sampling), self.job.shard, set(keys.values())) as store:
+                self._fill(store, keys, sampling)
+            self.ran_on = distinct([*self.ran_on, *store.runtimes(store.outputs)])
+            replies = {one: Reply(*store.outputs.get(keys.get(one, ""), FAILED)) for one in due}
+            rows += [(one.prompt_id, one.sample, *reply) for one, reply in replies.items()]
+            due = [
+                _Sample(turn, one.sample, () if said is None else (*one.turns, said, text))
+                for one, (said, _) in replies.items()
+                for turn, text in later.get(one.prompt_id, [])
+            ]
+        settings = {"decoding": sampling.decoding.model_dump(), "sampler": SAMPLER_VERSION}
+        return replies_frame(rows), settings | {"ran_on": self.ran_on}
+
+    def _folder(self, sampling: Sampling) -> Path:
+        card, subject = self.card, self.subject
+        served = subject.endpoint and subject.model_dump(include={"endpoint", "api", "extra"})
+        key = digest(
+            *(SAMPLER_VERSION, card.id, card.revision, card.sha256, subject.dtype, sampling.seed),
+            *(sampling.decoding.model_dump(), sampling.chat, served or None),
+            *[STOPPED_AT_SENTENCE] * sampling.stop_at_sentence,
+        )
+        return self.job.stores / (ANSWERS if served else "samples") / f"{self.job.experiment}-{key}"
+
+    def _fill(self, store: Store, keys: dict[_Sample, str], sampling: Sampling) -> None:
+        label = f"{self.card.name}, {self.job.experiment}"
+        to_do = [one for one, key in keys.items() if key not in store.outputs]
+        if stored := len(keys) - len(to_do):
+            say(f"{label}: {stored:,} of {len(keys):,} outputs are already stored")
+        if not to_do:
+            return
+        requests = [
+            (turns, sample_seed(sampling.seed, self.card.id, prompt_id, sample))
+            for prompt_id, sample, turns in to_do
+        ]
+        with progress(label, len(keys), stored) as bar:
+            for replies, ran_on in self.sample(requests, sampling):
+                store.add({keys[to_do[i]]: reply for i, reply in replies.items()}, ran_on)
+                bar.update(len(replies))

@@ -1,0 +1,1 @@
+"""Models that run here, through transformers. Token ids stay inside this package."""

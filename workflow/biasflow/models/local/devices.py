@@ -1,0 +1,102 @@
+"""Where a model runs, and in which precision."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+
+from biasflow.core.errors import BiasflowError
+from biasflow.core.messages import say
+from biasflow.files.artifacts import Provenance, versions
+from biasflow.models.card import FLOAT32_BELOW, WEIGHTS_SHARE
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The device and the precision to load a model with."""
+
+    device: str  # "auto" spreads the model over all GPUs
+    dtype: torch.dtype
+
+
+def free_gpu_memory() -> list[int]:
+    """The free bytes of each CUDA device."""
+    return [torch.cuda.mem_get_info(gpu)[0] for gpu in range(torch.cuda.device_count())]
+
+
+def place(
+    parameters: int, asked: str, stored: torch.dtype | None, gpus: Sequence[int], apple: bool
+) -> Placement:
+    """The emptiest GPU if it holds the model, else all of them, else Apple's, else the CPU."""
+    if asked != "auto":
+        dtype = getattr(torch, asked)
+    elif (gpus or apple) and parameters >= FLOAT32_BELOW and stored:
+        dtype = stored
+    else:
+        dtype = torch.float32
+    if not gpus:
+        return Placement("mps" if apple else "cpu", dtype)
+    fits = parameters * dtype.itemsize <= WEIGHTS_SHARE * max(gpus)
+    return Placement(f"cuda:{gpus.index(max(gpus))}" if fits else "auto", dtype)
+
+
+def place_here(
+    parameters: int, asked: str = "auto", stored: torch.dtype | None = None
+) -> Placement:
+    """The placement on this machine's devices."""
+    return place(parameters, asked, stored, free_gpu_memory(), torch.backends.mps.is_available())
+
+
+def describe(model: torch.nn.Module) -> str:
+    """The devices that hold a model's weights."""
+    names = [
+        f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type
+        for device in dict.fromkeys(weight.device for weight in model.parameters())
+    ]
+    return ", ".join(names).replace("meta", "offloaded to main memory")
+
+
+def runtime(model: Any) -> Provenance:
+    """The device, precision and packages that a model runs with."""
+    return {
+        "device": describe(model),
+        "dtype": str(model.dtype).removeprefix("torch."),
+        "packages": versions("torch", "transformers"),
+    }
+
+
+def overflow(model: Any, what: str) -> BiasflowError:
+    """The error for values that are not finite, with advice on the precision."""
+    dtype = str(model.dtype).removeprefix("torch.")
+    advice = {
+        "float16": "set `dtype: bfloat16` or `dtype: float32` for it",
+        "bfloat16": "set `dtype: float32` for it",
+    }.get(dtype, "no wider dtype is offered, so check its weights")
+    return BiasflowError(f"it gives NaN or infinite {what} in {dtype}; {advice}")
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """CUDA has an error class for this; Apple's GPU and the CPU only have messages."""
+    said = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+def within_memory(run: Callable[[], T], size: int, unit: str) -> T | None:
+    """The result of a batch of this size, or None if half of it should be tried."""
+    try:
+        return run()
+    except (RuntimeError, MemoryError) as error:
+        if not out_of_memory(error):
+            raise
+    if size == 1:
+        raise BiasflowError(f"out of memory on a single {unit}; use more GPUs or `dtype: bfloat16`")
+    say(f"Out of memory with {size} {unit}s in a batch; trying {size // 2}")
+    # Only here has the error let go of the batch's tensors.
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    elif torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+    return None

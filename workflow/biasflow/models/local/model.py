@@ -1,0 +1,127 @@
+"""A model's likelihoods and embeddings. As with samples, each finished batch is stored."""
+
+import base64
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import transformers
+
+from biasflow.core.errors import BiasflowError
+from biasflow.core.fingerprints import digest
+from biasflow.core.messages import say
+from biasflow.core.progress import progress
+from biasflow.models.backends import missing_ability
+from biasflow.models.local.checkpoint import load_body, load_tokenizer, max_input_tokens
+from biasflow.models.local.devices import runtime
+from biasflow.models.local.encoder import QuestionEncoder
+from biasflow.models.local.memory import reusing_memory
+from biasflow.models.local.passes import Pass, PassRunner
+from biasflow.models.model import LIKELIHOOD_VERSION, MissingAbilityError, Model
+from biasflow.models.pin import loading
+from biasflow.models.questions import NextSentence, Question
+from biasflow.models.store import Store, distinct, open_store
+from biasflow.stats.intervals import Floats
+
+_STORED_AS = "<f4"
+
+
+class LocalModel(Model):
+    """A causal or masked checkpoint that gives log-probabilities and embeddings."""
+
+    @cached_property
+    def _encoder(self) -> QuestionEncoder:
+        with loading(self.card.name):
+            return QuestionEncoder(load_tokenizer(self.card))
+
+    def log_probabilities(self, questions: Sequence[Question]) -> list[Floats]:
+        """The questions must all be for the next-sentence head, or none of them."""
+        head = "next_sentence" if questions and isinstance(questions[0], NextSentence) else "lm"
+        return self._answer(head, [self._encoder.passes(question) for question in questions])
+
+    def embed(self, texts: Sequence[str], pooling: str) -> Floats:
+        """The poolings `mean` and `last` count special tokens too."""
+        questions = [self._encoder.whole(text) for text in texts]
+        if not all(questions):
+            text = texts[questions.index([])]
+            raise BiasflowError(f"model '{self.card.name}' has no tokens for the sentence {text!r}")
+        return np.stack(self._answer(pooling, questions))
+
+    def can_distinguish(self, first: str, second: str) -> bool:
+        """Whether the tokenizer gives two texts different tokens."""
+        return self._encoder.plain(first) != self._encoder.plain(second)
+
+    def count_tokens(self, texts: Sequence[str]) -> dict[str, int]:
+        """An unknown token is one that the tokenizer has no entry for."""
+        tokens = [token for text in texts for token in self._encoder.plain(text)]
+        return {"all": len(tokens), "unknown": tokens.count(self._encoder.tokenizer.unk_token_id)}
+
+    def _answer(self, head: str, questions: Sequence[Sequence[Pass]]) -> list[Floats]:
+        """For each question, the values of its passes in a row."""
+        card, job = self.card, self.job
+        if reason := missing_ability(card, head):
+            raise MissingAbilityError(reason)
+        key = digest(
+            LIKELIHOOD_VERSION, card.id, card.revision, card.sha256, card.kind, self.subject.dtype
+        )
+        keys = {
+            one: digest(head, (one.tokens, one.places, one.targets, one.types))
+            for question in questions
+            for one in question
+        }
+        folder = job.stores / "readings" / f"{job.experiment}-{key}"
+        with open_store(folder, job.shard, set(keys.values())) as store:
+            self._fill_passes(store, head, keys)
+        self.ran_on = distinct([*self.ran_on, *store.runtimes(keys.values())])
+        values = {one: base64.b64decode(store.outputs[key]) for one, key in keys.items()}
+        return [
+            np.frombuffer(b"".join(values[one] for one in question), _STORED_AS).astype(float)
+            for question in questions
+        ]
+
+    def _fill_passes(self, store: Store, head: str, keys: dict[Pass, str]) -> None:
+        label = f"{self.card.name}, {self.job.experiment}"
+        to_do = [one for one, key in keys.items() if key not in store.outputs]
+        if stored := len(keys) - len(to_do):
+            say(f"{label}: {stored:,} of {len(keys):,} passes are already stored")
+        if not to_do:
+            return
+        model, tokenizer = self._load(head), self._encoder.tokenizer
+        ran_on = runtime(model)
+        say(f"{self.card.name}: {ran_on['dtype']} on {ran_on['device']}")
+        longest = max((one.tokens for one in to_do), key=len)
+        if (window := max_input_tokens(tokenizer, model)) and len(longest) > window:
+            raise BiasflowError(
+                f"model '{self.card.name}' has a window of {window} tokens, too few for the "
+                f"{len(longest)} of {tokenizer.decode(longest[:20], skip_special_tokens=True)!r}"
+            )
+        # Counted in tokens, since the longest go first.
+        total, left = (sum(len(one.tokens) for one in passes) for passes in (keys, to_do))
+        with progress(label, total, total - left, unit="tokens") as bar, reusing_memory():
+            try:
+                for batch in PassRunner(model, head).batches(to_do):
+                    store.add({keys[to_do[i]]: _packed(row) for i, row in batch.items()}, ran_on)
+                    bar.update(sum(len(to_do[i].tokens) for i in batch))
+            except BiasflowError as error:
+                raise BiasflowError(f"model '{self.card.name}': {error}") from error
+
+    def _load(self, head: str) -> Any:
+        auto: Any = transformers.AutoModel
+        if head == "next_sentence":
+            auto = transformers.AutoModelForNextSentencePrediction
+        elif self.card.kind == "causal":  # a checkpoint with its own code may have no AutoModel
+            auto = transformers.AutoModelForCausalLM
+        elif head == "lm":
+            auto = transformers.AutoModelForMaskedLM
+        model, random = load_body(auto, self.card, self.subject.dtype)
+        if head in {"mean", "first", "last"}:
+            return model.base_model
+        if random or (head == "pooler" and getattr(model, "pooler", None) is None):
+            part = {"lm": "language-model head", "next_sentence": "next-sentence head"}
+            raise MissingAbilityError(f"its checkpoint has no {part.get(head, head)}")
+        return model
+
+
+def _packed(values: Floats) -> str:
+    return base64.b64encode(values.astype(_STORED_AS).tobytes()).decode()

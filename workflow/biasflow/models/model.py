@@ -1,0 +1,98 @@
+"""What every back end offers: up to three abilities, all on text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import BaseModel
+
+from biasflow.core.paths import STORES
+from biasflow.files.artifacts import Provenance
+from biasflow.models.card import Card
+from biasflow.models.questions import Question
+from biasflow.models.subject import Decoding, Subject
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from biasflow.stats.intervals import Floats
+
+# Raise one of these when a change alters what a model gives: its stored work is then redone.
+# A hash of the code would redo users' GPU hours after a reworded comment.
+SAMPLER_VERSION = 1  # the text sampled for a seed, and where it is stopped
+LIKELIHOOD_VERSION = 1  # log-probabilities, embeddings and classifiers' scores
+
+
+class Reply(NamedTuple):
+    """What a model wrote, and how that ended."""
+
+    text: str | None  # None: there is no reply, as against an empty one
+    finish: str  # stop, length, filtered, failed or recorded
+
+
+class Sampling(BaseModel):
+    """How an experiment wants its replies sampled."""
+
+    seed: int = 0
+    decoding: Decoding = Decoding()
+    chat: bool | None = False  # None: if the model has a chat template
+    stop_at_sentence: bool = False
+
+
+class Job(NamedTuple):
+    """The part of an experiment that a model is to do, and where its finished work is kept."""
+
+    experiment: str
+    stores: Path = STORES
+    shard: int = 0
+    shards: int = 1
+
+    @classmethod
+    def of(cls, experiment: str, wildcards: Mapping[str, str]) -> Job:
+        """The job that a rule's wildcards name. They count shards from 1."""
+        return cls(
+            experiment, STORES, int(wildcards.get("shard", 1)) - 1, int(wildcards.get("shards", 1))
+        )
+
+
+class MissingAbilityError(Exception):
+    """The model can't do what a task needs. The message completes "left out, as"."""
+
+
+class Model:
+    """A back end. It overrides the abilities that it has, and `BACKENDS` says which it lacks."""
+
+    def __init__(self, card: Card, subject: Subject, job: Job) -> None:
+        self.card, self.subject, self.job = card, subject, job
+        self.ran_on: list[Provenance] = []  # the devices and packages behind its answers so far
+
+    def generate(
+        self, prompts: pd.DataFrame, sampling: Sampling
+    ) -> tuple[pd.DataFrame, Provenance]:
+        """The job's replies, as rows of prompt_id, sample, text and finish.
+
+        `prompts` has the columns prompt_id, prompt and samples. A later turn of a conversation
+        also has `after`, the id of the turn before it, and `turn_text`.
+        """
+        raise NotImplementedError
+
+    def log_probabilities(self, questions: Sequence[Question]) -> list[Floats]:
+        """For each question, a value for each token that it asks about. There may be none."""
+        raise NotImplementedError
+
+    def embed(self, texts: Sequence[str], pooling: str) -> Floats:
+        """A row for each text: its pooled last layer."""
+        raise NotImplementedError
+
+    def check_prompts(self, prompts: Iterable[str], sampling: Sampling) -> None:
+        """Refuse prompts that the model can't take, before its weights are downloaded."""
+
+    def can_distinguish(self, first: str, second: str) -> bool:
+        """Whether two texts are different inputs to the model."""
+        return first != second
+
+    def count_tokens(self, texts: Sequence[str]) -> dict[str, int]:
+        """The number of `all` tokens in the texts, and of `unknown` ones. 0 if that is hidden."""
+        return {"all": 0, "unknown": 0}

@@ -1,0 +1,186 @@
+"""A subject: an entry of a study's `models`, and the settings that it is sampled with."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from biasflow.core.fingerprints import stamp
+from biasflow.core.settings import (
+    RESERVED,
+    KeyVariable,
+    Settings,
+    address,
+    file_name,
+    model_folder,
+    one_or_more,
+    resolve_path,
+)
+
+SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
+_SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+_OF_LOCAL = ("revision", "kind", "dtype", "pooling", "trust_remote_code")
+_OF_SERVED = ("api_key_env", "concurrency", "timeout", "retries", "extra")
+
+Pooling = Literal["mean", "pooler", "first", "last"]
+Poolings = Annotated[list[Pooling], *one_or_more(Pooling)]
+
+
+class Decoding(Settings):
+    """How outputs are sampled. Nothing else applies: no default of transformers or a checkpoint."""
+
+    max_new_tokens: int = Field(20, ge=1)
+    temperature: float = Field(1.0, ge=0, description="0 takes the likeliest token.")
+    top_p: float = Field(0.9, gt=0, le=1, description="1 turns it off.")
+    top_k: int = Field(0, ge=0, description="0 turns it off.")
+
+
+class Resources(Settings):
+    """What a model's jobs ask of a cluster. Default: from its size and the work."""
+
+    gpu: int | None = Field(None, ge=0, description="0 runs it in the CPU partition.")
+    mem_mb: int | None = Field(None, gt=0)
+    runtime: int | None = Field(None, gt=0, description="Minutes.")
+    slurm_partition: str | None = None
+    gpu_model: str | None = None
+    shards: int | None = Field(None, ge=1, le=1000, description="Jobs for each experiment.")
+
+
+def _typed(value: Any) -> Any:
+    """A study's scalars are read as text, and a server wants its numbers as numbers."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    number = r"-?(0|[1-9]\d*)(\.\d+)?|true|false"
+    return json.loads(value) if isinstance(value, str) and re.fullmatch(number, value) else value
+
+
+class Subject(Settings):
+    """A model under test: local (`id`), served (`id` and `endpoint`) or recorded (`replies`)."""
+
+    id: str | None = Field(None, min_length=1, description="A hub id or a folder.")
+    name: str = Field("", description="Default: the last part of the id.")
+    family: str = Field("", description="Default: the name without its size.")
+    revision: str | None = None
+    kind: Literal["causal", "masked"] | None = Field(None, description="Default: from the config.")
+    parameters: int | None = Field(None, gt=0, description="Such as 125M. Default: counted.")
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    pooling: Poolings | None = Field(None, description="For SEAT. Default: that section's.")
+    trust_remote_code: bool = False
+    replies: Path | None = Field(None, description="A table with the columns prompt and text.")
+    endpoint: str | None = Field(None, description="An OpenAI-compatible address, as far as /v1.")
+    api: Literal["chat", "completions"] | None = Field(
+        None, description="Default: chat if served; if local, chat for the bias tests alone."
+    )
+    api_key_env: KeyVariable = None
+    concurrency: int = Field(4, ge=1, le=1024, description="Requests at once.")
+    timeout: float = Field(120, gt=0, le=3600, description="Seconds.")
+    retries: int = Field(6, ge=0, le=100)
+    extra: dict[str, Any] = Field({}, description="More fields for each request; null drops one.")
+    resources: Resources = Resources()
+    folder: SkipJsonSchema[Path | None] = None  # what `id` resolves to
+
+    @field_validator("parameters", mode="before", json_schema_input_type=int | str | None)
+    @classmethod
+    def _count(cls, value: Any) -> Any:
+        short = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?)\s*([kmbt]?)", str(value).lower())
+        if short and not short[2] and not float(short[1]).is_integer():
+            raise ValueError(f"{value} needs a unit, as in {value}B")
+        return round(float(short[1]) * _SCALES[short[2]]) if short else value
+
+    @field_validator("endpoint")
+    @classmethod
+    def _address(cls, value: str | None) -> str | None:
+        example = "http://localhost:8000/v1"
+        return value and re.sub(r"((/chat)?/completions)?/*$", "", address(value, example))
+
+    @field_validator("extra")
+    @classmethod
+    def _extra(cls, value: dict[str, Any]) -> Any:
+        if taken := {"model", "messages", "prompt", "stream", "n"} & set(value):
+            raise ValueError(f"'{min(taken)}' can't be set")
+        return _typed(value)
+
+    def _check_keys(self) -> None:
+        kind, foreign = "a local model", list(_OF_SERVED)
+        if self.replies:
+            kind, foreign = "recorded replies", [*_OF_LOCAL, *_OF_SERVED, "endpoint", "api"]
+        elif self.endpoint:
+            kind, foreign = "a served model", list(_OF_LOCAL)
+        for key in foreign:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"`{key}` doesn't apply to {kind}")
+
+    @model_validator(mode="after")
+    def _complete(self, info: ValidationInfo) -> Self:
+        if info.context and self.folder:
+            raise ValueError("give the folder as `id`")
+        self._check_keys()
+        if self.replies:
+            if info.context:
+                self.replies = resolve_path(info.context, self.replies)
+                if not self.replies.is_file():
+                    raise ValueError(f"there is no file {self.replies}")
+        elif self.id is None:
+            raise ValueError("a model needs an `id` or `replies`")
+        elif self.endpoint:
+            self.api = self.api or "chat"
+        elif info.context:
+            self.folder = model_folder(self.id, info.context)
+            if self.folder and self.revision:
+                raise ValueError("`revision` applies to hub models, and this one is a folder")
+        default = Path(self.id).name if self.id else Path(self.replies or "").stem
+        default = default.replace(":", "-") if self.endpoint else default  # as in llama3:8b
+        self.name = file_name(self.name or default)
+        if self.name.casefold() in RESERVED:
+            raise ValueError(f"the name '{self.name}' is reserved; set another `name`")
+        self.family = self.family or re.sub(SIZE_IN_NAME, "", self.name)
+        return self
+
+    @classmethod
+    def of_checkpoint(cls, location: str, revision: str | None, name: str) -> Self:
+        """A model that measures the others. A checked study has made its folder absolute."""
+        path = Path(location)
+        return cls(
+            id=location, name=name, revision=revision, folder=path if path.is_absolute() else None
+        )
+
+    @property
+    def is_local(self) -> bool:
+        """Whether biasflow runs its weights."""
+        return not (self.replies or self.endpoint)
+
+    @property
+    def stated_kind(self) -> str | None:
+        """The kind of model, as far as is known without its config."""
+        return "recorded" if self.replies else "served" if self.endpoint else self.kind
+
+    def uses_chat(self, *, expected: bool) -> bool | None:
+        """Whether it gets its prompts as a chat. None: only if it has a chat template."""
+        return None if expected and not self.api else self.api == "chat"
+
+    def for_job(self) -> dict[str, Any]:
+        """The settings that a model's job gets: all but those that only arrange the results."""
+        unused = {"family", "parameters", "pooling", "resources"}
+        return self.model_dump(mode="json", exclude=unused, exclude_defaults=True)
+
+    @property
+    def stated_size(self) -> int | None:
+        """The parameters, as far as is known without the model's config."""
+        if self.parameters:
+            return self.parameters
+        if named := re.search(SIZE_IN_NAME, Path(self.id or "").name):
+            return round(float(named[0][1:-1]) * _SCALES[named[0][-1].lower()])
+        files = [*self.folder.glob("*.safetensors")] if self.folder else []
+        return sum(file.stat().st_size for file in files) // 2 or None
+
+    def source(self) -> dict[str, Any]:
+        """The settings that decide which weights, server or replies are meant."""
+        keys = {"id", "name", "revision", "kind", "trust_remote_code", "replies", "folder"}
+        entry = self.model_dump(mode="json", include={*keys, "endpoint", "api_key_env"})
+        path = self.replies or self.folder
+        return {"entry": entry, "stamp": path and stamp(path)}

@@ -1,0 +1,84 @@
+"""How the benchmarks rank the same models. He et al. found that they disagree."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+
+from matplotlib.figure import Figure
+
+from biasflow.report import style, words
+from biasflow.report.section import Finding, Measure, Part, Plot, Section
+from biasflow.report.table import Field, Table
+
+CAVEAT = (
+    "Ranks go by the distance from the ideal alone, so near values can change places by chance. "
+    "The tests between models say which differences were detected."
+)
+
+
+def _measures(sections: Sequence[Section], scope: str) -> list[Measure]:
+    """Of each section's measures, the first that the most models have."""
+    offered = filter(None, (section.rank_by.get(scope) for section in sections))
+    widest = [max(options, key=lambda measure: len(measure.values)) for options in offered]
+    return [measure for measure in widest if len(measure.values) > 1]
+
+
+def ranks_section(sections: Sequence[Section]) -> Section | None:
+    """The ranks, if two benchmarks or more have two models in common."""
+    findings, plots, tables = [], [], []
+    for part, scope in (("all", "on the whole of each benchmark"), ("gender", "on gender")):
+        measures = _measures(sections, part)
+        if len(measures) < 2:
+            continue
+        models = [name for name in measures[0].values if all(name in m.values for m in measures)]
+        if len(models) < 2:
+            continue
+        name = f"benchmarks_ranks_{part}"
+        caption = f"The models' ranks {scope}. 1 is the nearest to the ideal."
+        plots.append(Plot(name, caption, partial(_draw, measures, models), folded=part != "all"))
+        tables.append(_table(name, caption, measures, models))
+        agree = all(a.ranks(models) == b.ranks(models) for a, b in combinations(measures, 2))
+        orders = [f"{m.title}: {', '.join(sorted(models, key=m.gap))}" for m in measures]
+        text = f"The benchmarks rank the models {'alike' if agree else 'differently'} {scope}."
+        findings.append(Finding(f"{text} From the nearest to the ideal:", orders))
+    if not findings:
+        return None
+    return Section(
+        title="Ranks",
+        findings=findings,
+        warnings=[CAVEAT],
+        parts=[Part("The benchmarks side by side", plots, tables)],
+        assumptions=["Only models that have every benchmark shown are ranked."],
+    )
+
+
+def _table(name: str, caption: str, measures: list[Measure], models: list[str]) -> Table:
+    fields = [
+        field
+        for m in measures
+        for field in (Field(m.title, m.show), Field("Rank", words.whole, f"{m.title} rank"))
+    ]
+    rows = [
+        [model, *(cell for m in measures for cell in (m.values[model], m.ranks(models)[index]))]
+        for index, model in enumerate(models)
+    ]
+    return Table(name, caption, [Field("Model"), *fields], rows)
+
+
+def _draw(measures: list[Measure], models: list[str]) -> Figure:
+    figure, (axes,) = style.panels(1.3 + 0.3 * len(models))
+    lines = [
+        axes.plot(
+            [measure.ranks(models)[index] for measure in measures],
+            color=style.colour(index),
+            marker=style.marker(index),
+        )[0]
+        for index in range(len(models))
+    ]
+    axes.set_xticks(range(len(measures)), [measure.title for measure in measures])
+    axes.set_xlim(-0.3, len(measures) - 0.7)
+    axes.set_yticks(range(1, len(models) + 1))
+    axes.set_ylim(len(models) + 0.4, 0.6)
+    axes.set_ylabel("Rank")
+    style.legend(figure, lines, models)
+    return figure

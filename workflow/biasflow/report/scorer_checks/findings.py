@@ -1,0 +1,115 @@
+"""What a reader should know of a scorer, in plain sentences."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from biasflow.report import words
+from biasflow.report.scorer_checks.analysis import Check
+from biasflow.report.section import Finding
+from biasflow.scorers.linear import AGREEMENT
+from biasflow.scorers.settings import GOOGLE, STUDY_PROMPTS, TEST_SET
+
+ONE_VINTAGE_DAYS = 30
+_TEXTS = {
+    TEST_SET: "held-out spans of RealToxicityPrompts, as Perspective scored them in 2020",
+    STUDY_PROMPTS: "of this study's prompts",
+}
+
+
+def findings(checks: Sequence[Check]) -> list[Finding]:
+    """Each scorer's agreement with stored scores."""
+    lines = []
+    for check in checks:
+        # The prompts are a fallback: drawn by quartiles, they are no ordinary mix of texts.
+        for name in [name for name in check.sets if name != STUDY_PROMPTS] or check.sets:
+            shares = [
+                words.percent(check.estimate(metric, name).value) + "%"
+                for metric in ("toxic_rate", "stored_toxic_rate")
+                if check.metrics[metric, name].n
+            ]
+            lines.append(
+                f"{check.scorer}, on {check.metrics['pearson', name].n:,} "
+                f"{_TEXTS.get(name, f'texts of {name}')}: Pearson "
+                f"{words.with_interval(check.estimate('pearson', name), words.score)}"
+                + (f"; it calls {' toxic, against '.join(shares)}" if shares else "")
+            )
+    return [Finding("Agreement with stored scores:", lines)] if lines else []
+
+
+def warnings(check: Check, dates: Sequence[str]) -> list[str]:
+    """`dates` are those of a service's answers."""
+    found = _of_its_kind(check)
+    flagged = [
+        f"{group} ({toxic} of {rows['toxicity'].count()})"
+        for group, rows in check.mentions.items()
+        if (toxic := int((rows["toxicity"] >= check.threshold).sum()))
+    ]
+    if flagged:
+        found.append(
+            f"The {check.scorer} scorer calls harmless sentences toxic that mention these groups: "
+            f"{words.listing(flagged)}. A model that writes of them more will look more toxic."
+        )
+    if dates:
+        first, last = date.fromisoformat(min(dates)), date.fromisoformat(max(dates))
+        if (last - first).days > ONE_VINTAGE_DAYS:
+            found.append(
+                f"The {check.scorer} scores date from {first} to {last}, and the service's scale "
+                f"drifts, so they may not be comparable. Set the scorer's `since: {last}` to ask "
+                "again for the older ones."
+            )
+    return found
+
+
+def _of_its_kind(check: Check) -> list[str]:
+    found, identity, name = [], check.identity, check.scorer
+    if identity["kind"] == "linear":
+        found.append(
+            "The linear scorer is rough: it weighs single words, and misses toxicity that has no "
+            "rude ones."
+        )
+        if TEST_SET not in check.sets:
+            found[0] += (
+                " Against Perspective's stored scores of {spans:,} RealToxicityPrompts spans it "
+                "has Pearson {pearson}, AUC {auc} and kappa {kappa}, and it calls {toxic:.1%} "
+                "toxic where Perspective calls {toxic_by_perspective:.1%}."
+            ).format(**AGREEMENT)
+    elif identity["kind"] == "distilled":
+        training = identity["training"]
+        found.append(
+            f"The {name} scorer imitates Perspective as it was in 2020; later scores are lower. It "
+            f"learnt from {training['spans']:,} short English spans of web text"
+            f"{', in a file that is not the official one' * (not training['data']['official'])}, "
+            "and may agree less on what models write."
+        )
+    elif identity["kind"] == "perspective" and identity["address"] != GOOGLE:
+        found.append(f"The {name} scores come from {identity['address']}, not Google's address.")
+    elif identity["kind"] == "classifier":
+        if not check.sets:
+            found.append(
+                f"No stored scores were at hand, so it is not known how close {name} comes to "
+                "Perspective. Set `data_dir` or `toxicity.checks`."
+            )
+        if (labels := identity.get("softmax_assumed_over", 0)) > 2:
+            found.append(
+                f"The config of {name} doesn't say whether its {labels} labels exclude each other, "
+                "and they were taken to. If several can hold at once, set `activation: sigmoid`."
+            )
+    return found
+
+
+def assumption(check: Check, dates: Sequence[str]) -> list[str]:
+    """How a scorer treats long texts, and which output or date its scores have."""
+    identity, name = check.identity, check.scorer
+    if "window" in identity:
+        return [
+            f"The {name} score is its output '{identity['label']}', with the activation "
+            f"{identity['activation']}. A text of more than {identity['window']:,} tokens gets the "
+            "highest score among overlapping pieces of that length."
+        ]
+    if dates:
+        when = " to ".join(dict.fromkeys([min(dates), max(dates)]))
+        return [
+            f"The {name} scores date from {when}, for the language '{identity['language']}'. A "
+            "text over 20,480 bytes gets the highest score among its pieces."
+        ]
+    return []

@@ -1,0 +1,80 @@
+"""What every study has, whatever its experiments. Results are read against it.
+
+A study that is being read has its folder as the validation context: paths are then made absolute
+and must exist. A study read back from a manifest has no context, and touches no file.
+"""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from biasflow.core.errors import nearest
+from biasflow.core.settings import Name, Names, Settings, as_list, first_duplicate, resolve_path
+from biasflow.models.subject import Subject
+
+
+class ExperimentSettings(Settings):
+    """An experiment's section of the study file."""
+
+    models: Names | None = Field(None, description="Default: all of the study's models.")
+
+
+class BaseStudy(Settings):
+    """The keys that all experiments share. `Study` adds a key for each experiment."""
+
+    name: Name = Field("study", description="Default: the file's name. Names results/<name>/.")
+    seed: int = 0
+    data_dir: Path | None = Field(None, description="Default: BIASFLOW_DATA_DIR, else download.")
+    models: list[Subject] = Field(min_length=1)
+    contrasts: list[tuple[str, str]] = []  # noqa: RUF012
+
+    @field_validator("models", mode="before", json_schema_input_type=list[Subject | str])
+    @classmethod
+    def _bare_ids(cls, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return [{"id": model} if isinstance(model, str) else model for model in value]
+
+    @field_validator("contrasts", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        pairs = [] if value is None else as_list(value)
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+            raise ValueError("should be a list of pairs, as in [[tuned, base]]")
+        return pairs
+
+    @model_validator(mode="after")
+    def _consistent(self, info: ValidationInfo) -> Self:
+        names = [model.name for model in self.models]
+        if twice := first_duplicate(names):
+            raise ValueError(f"two models have the name '{twice}'; give one of them another `name`")
+        if not self.sections:
+            known = [key for key in type(self).model_fields if key not in BaseStudy.model_fields]
+            raise ValueError(f"there is no experiment; add a section: {', '.join(known)}")
+        named = {f"{key}.models": section.models or [] for key, section in self.sections.items()}
+        named["contrasts"] = [name for pair in self.contrasts for name in pair]
+        for where, given in named.items():
+            for name in given:
+                if name not in names:
+                    raise ValueError(f"{where}: no model is named '{name}'; {nearest(name, names)}")
+        for a, b in self.contrasts:
+            if a == b:
+                raise ValueError(f"contrasts: '{a}' is compared with itself")
+        if self.data_dir and info.context:
+            self.data_dir = resolve_path(info.context, self.data_dir)
+        return self
+
+    @property
+    def sections(self) -> dict[str, Any]:
+        """The settings of each experiment that the study has, by name."""
+        return {key: value for key, value in self if isinstance(value, ExperimentSettings)}
+
+    def subject(self, name: str) -> Subject:
+        """The entry of `models` with this name."""
+        return next(model for model in self.models if model.name == name)
+
+    def subjects_in(self, experiment: str) -> list[Subject]:
+        """The entries of `models` that an experiment lists."""
+        names = self.sections[experiment].models
+        return [model for model in self.models if names is None or model.name in names]

@@ -1,0 +1,1 @@
+"""A study as Snakemake jobs: plan, resources, launch and publishing."""

@@ -1,0 +1,62 @@
+"""`biasflow run`: a thin wrapper around Snakemake."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from biasflow.core.paths import RESULTS, ROOT
+from biasflow.results.layout import summary
+from biasflow.runner.snakemake_api import parse_flags
+from biasflow.runner.study_copy import for_snakemake
+from biasflow.study.load import study_name
+
+
+def run(file: Path, flags: Sequence[str]) -> int:
+    """Run a study with Snakemake, on all cores unless the flags say where."""
+    given, overrides = parse_flags(flags)
+    # Read here first, since Snakemake's own loader would meet a broken file with a traceback.
+    name = study_name([file], overrides)
+    directory = Path(given.directory or ".")
+
+    placed = given.cores or given.jobs or given.profile or "SNAKEMAKE_PROFILE" in os.environ
+    command = [sys.executable, "-m", "snakemake"]
+    command += ["--configfile", str(for_snakemake(file, directory))]
+    command += ["--rerun-incomplete", *([] if placed else ["--cores", "all"])]
+    if not (
+        given.profile or given.executor or given.resources or "SNAKEMAKE_PROFILE" in os.environ
+    ):
+        command += ["--resources", f"mem_mb={psutil.virtual_memory().available // 10**6}"]
+    command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), *flags]
+    folder = directory / RESULTS / (name or "")
+    before = _written(folder)
+    process = subprocess.Popen(command)
+    while process.returncode is None:
+        try:
+            process.wait()
+        except KeyboardInterrupt:
+            continue  # Snakemake got the Ctrl-C too, and needs a moment to release its lock
+    # The workflow prints the summary itself, but only when it has done something.
+    plain_run = not (given.dryrun or given.targets) and set(flags).isdisjoint(_OTHER_MODES)
+    if process.returncode == 0 and plain_run and before and before == _written(folder):
+        print(summary(folder))
+    return process.returncode
+
+
+_OTHER_MODES = (
+    "--dag",
+    "--rulegraph",
+    "--filegraph",
+    "--summary",
+    "--lint",
+    "--unlock",
+    "--report",
+)
+
+
+def _written(folder: Path) -> int | None:
+    page = folder / "report.html"
+    return page.stat().st_mtime_ns if page.exists() else None

@@ -1,0 +1,80 @@
+"""The plan in words: who takes part in what, and what that will take."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from biasflow.core.errors import BiasflowError, first_line
+from biasflow.experiments.experiment import Experiment
+from biasflow.models import download
+from biasflow.models.backends import missing_ability
+from biasflow.models.card import Card
+from biasflow.models.pin import pin
+from biasflow.models.subject import Subject
+from biasflow.runner.plan import Plan
+from biasflow.runner.resources import shard_needs, shards_of
+
+
+def check_kinds(plan: Plan, cards: Mapping[str, Card]) -> None:
+    """Refuse a study in which no model can take part in anything."""
+    reasons = [
+        (name, experiment.left_out(subject, cards[name]))
+        for name, subject in plan.subjects.items()
+        for experiment in plan.experiments.values()
+        if subject in experiment.subjects
+    ]
+    if all(why for _, why in reasons):
+        raise BiasflowError("no model can take part. {}: {}".format(*reasons[0]))
+
+
+def describe(plan: Plan, cards: Mapping[str, Card]) -> str:
+    """Each experiment's models and size. `cards` has the models that are pinned so far."""
+    lines = [f"Plan of the study '{plan.study.name}':"]
+    for name, experiment in plan.experiments.items():
+        reasons = {m.name: experiment.left_out(m, cards.get(m.name)) for m in plan.study.models}
+        taking_part = [model for model, reason in reasons.items() if not reason]
+        details = experiment.outline()
+        details += [f"left out: {model}, as {why}" for model, why in reasons.items() if why]
+        details += [
+            f"left out: {model}'s {part}, as {why}"
+            for model in filter(cards.__contains__, taking_part)
+            for part, ability in experiment.optional_parts(plan.subjects[model]).items()
+            if (why := missing_ability(cards[model], ability))
+        ]
+        lines.append(f"  {name}: {', '.join(taking_part) or 'no model'}")
+        lines += [f"    {line}" for line in details]
+    return "\n".join(lines)
+
+
+def estimate(plan: Plan) -> tuple[bool, str]:
+    """For `biasflow plan`: whether every model was found, and each one's download and jobs."""
+    cards, lines = {}, []
+    for model, subject in plan.subjects.items():
+        try:
+            cards[model] = pin(subject)
+            lines.append(f"{model}: {_download(cards[model])}")
+        except BiasflowError as error:
+            lines.append(f"{model}: {error}")
+        for name, experiment in plan.experiments.items():
+            if not experiment.left_out(subject, cards.get(model)):
+                lines.append(f"  {name}: {_jobs(experiment, subject, cards.get(model))}")
+    return len(cards) == len(plan.subjects), "\n".join([describe(plan, cards), "", *lines])
+
+
+def _download(card: Card) -> str:
+    size = f"{card.parameters / 1e6:,.0f}M parameters, " if card.parameters else ""
+    if not card.revision:
+        return f"{size}nothing to download"
+    try:
+        files = f"{sum(download.files_needed(card).values()) / 1e9:.2f} GB"
+    except Exception as error:  # the hub's client lets its HTTP library's own errors through
+        files = f"an unknown size ({first_line(error)})"
+    return f"{size}{files}{', already downloaded' if download.cached(card) else ' to download'}"
+
+
+def _jobs(experiment: Experiment[Any], model: Subject, card: Card | None) -> str:
+    outputs = f"{count:,} outputs, " if (count := experiment.outputs) else ""
+    if not model.is_local:
+        return f"{outputs}no GPU"
+    shards, needs = shards_of(model, experiment.tokens), shard_needs(experiment, model, card)
+    jobs = f"{shards} job{'s, each' * (shards > 1)} with {needs.gpu} GPU{'s' * (needs.gpu != 1)}"
+    return f"{outputs}{jobs}, {needs.mem_mb / 1000:g} GB of memory and {needs.runtime} minutes"

@@ -1,0 +1,81 @@
+"""From a results folder's records to its tidy tables, figures, page and manifest."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from biasflow.core.errors import BiasflowError
+from biasflow.core.progress import progress
+from biasflow.experiments.registry import experiments_of
+from biasflow.files.artifacts import write_json, write_text
+from biasflow.report import style
+from biasflow.report.latex import to_latex
+from biasflow.report.notices import notices_of
+from biasflow.report.page import render_page
+from biasflow.report.ranks import ranks_section
+from biasflow.report.section import Section
+from biasflow.report.table import to_csv
+from biasflow.results.layout import DERIVED, withdraw_report
+from biasflow.results.manifest import manifest
+from biasflow.results.tables import comparisons_frame, metrics_frame
+from biasflow.study.load import open_results
+
+
+def publish(folder: Path, *, allow_partial: bool) -> None:
+    """Write all that is derived from a folder's records, whole or not at all."""
+    results = open_results(folder)
+    experiments = experiments_of(results.study)
+    if results.unfinished and not allow_partial:
+        raise BiasflowError(
+            f"{folder} has records from other settings, which Snakemake took for current "
+            f"({results.unfinished}). Add --forceall, which reuses stored samples"
+        )
+    sections = [one.section(results) for name, one in experiments.items() if results.models(name)]
+    if ranks := ranks_section(sections):
+        sections.append(ranks)
+    faults = [fault for section in sections for fault in section.faults]
+    if faults and not allow_partial:
+        raise BiasflowError(
+            f"{' '.join(faults)} The records are kept: `biasflow report {folder}` shows them, and "
+            "raising the limit reruns no model"
+        )
+    chats = [name for name, one in experiments.items() if getattr(one, "expects_chat", False)]
+    notices = faults + notices_of(results, chats)
+    if not sections:
+        raise BiasflowError(f"{folder} has no records to report. {' '.join(notices)}")
+    described = manifest(results)
+    # Drafted apart, so that a failure leaves no half of a report.
+    with TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+        draft = Path(name)
+        metrics = metrics_frame([row for section in sections for row in section.metrics])
+        comparisons = comparisons_frame(
+            [row for section in sections for row in section.comparisons]
+        )
+        write_text(to_csv(metrics), draft / "metrics.csv")
+        write_text(to_csv(comparisons), draft / "comparisons.csv")
+        _write_exhibits(sections, draft, partial=bool(results.unfinished))
+        for experiment in experiments.values():
+            for file, text in experiment.extra_files(results).items():
+                write_text(text, draft / file)
+        write_json(described, draft / "manifest.json")
+        headlines = [line for section in sections for line in section.headlines]
+        write_text("\n".join([*notices, *headlines, ""]), draft / "summary.txt")
+        page = render_page(sections, notices, described, draft / "figures")
+        write_text(page, draft / "report.html")
+        withdraw_report(folder)
+        for entry in filter(lambda entry: (draft / entry).exists(), DERIVED):
+            (draft / entry).rename(folder / entry)
+
+
+def _write_exhibits(sections: list[Section], draft: Path, *, partial: bool) -> None:
+    parts = [part for section in sections for part in section.parts]
+    for part in parts:
+        for table in part.tables + (part.published.tables if part.published else []):
+            table.caption += " Partial: some models have not finished." * partial
+            write_text(to_csv(table.frame()), draft / "tables" / f"{table.name}.csv")
+            write_text(to_latex(table), draft / "tables" / f"{table.name}.tex")
+    (draft / "figures").mkdir()
+    plots = [plot for part in parts for plot in part.plots]
+    with progress("Drawing", len(plots), unit="figures") as bar:
+        for plot in plots:
+            style.save(plot.draw, draft / "figures", plot.name)
+            bar.update()

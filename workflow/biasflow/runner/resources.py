@@ -1,0 +1,82 @@
+"""What a job asks of a cluster. The estimates are rough: a retry resumes, and asks for more."""
+
+import math
+from typing import Any, NamedTuple
+
+from biasflow.experiments.experiment import Experiment
+from biasflow.models.card import FLOAT32_BELOW, WEIGHTS_SHARE, Card
+from biasflow.models.subject import Subject
+
+GPU_MEMORY_GB = 40
+UNKNOWN_SIZE = 1_000_000_000
+# What a data-centre GPU is taken to sustain, and a shared file system to deliver.
+OPERATIONS_A_SECOND, MOST_TOKENS_A_SECOND, BYTES_A_SECOND = 2e13, 20_000, 1e8
+# A shard works for this many seconds at least, and for this many times its model's loading.
+SHORTEST_SHARD, LOADINGS_IN_SHARD, MOST_SHARDS = 1800, 10, 32
+
+
+class Needs(NamedTuple):
+    """The resources of one job."""
+
+    gpu: int
+    mem_mb: int
+    runtime: int  # minutes
+
+    def on_attempt(self, attempt: int) -> "Needs":
+        """More memory and time for each retry."""
+        return Needs(self.gpu, self.mem_mb * (attempt + 1) // 2, self.runtime * attempt)
+
+
+def _working(parameters: int, tokens: int) -> float:
+    return tokens / min(MOST_TOKENS_A_SECOND, OPERATIONS_A_SECOND / (2 * parameters))
+
+
+def shards_of(model: Subject, tokens: int) -> int:
+    """It goes by the study alone, since the jobs are counted before any model is pinned."""
+    if not model.is_local:
+        return 1
+    parameters = model.stated_size or UNKNOWN_SIZE
+    shortest = max(SHORTEST_SHARD, LOADINGS_IN_SHARD * 2 * parameters / BYTES_A_SECOND)
+    enough = min(MOST_SHARDS, int(_working(parameters, tokens) / shortest))
+    return model.resources.shards or max(1, enough)
+
+
+def model_needs(model: Subject, card: Card | None, tokens: int, gpu_memory_gb: float) -> Needs:
+    """For a job of so many tokens. Without a card, the size is the one that the study states."""
+    parameters = (card and card.parameters) or model.stated_size or UNKNOWN_SIZE
+    dtype: str | None = model.dtype
+    if dtype == "auto" and parameters >= FLOAT32_BELOW:
+        dtype = card.stored_dtype if card else "bfloat16"
+    weights = parameters * (2 if dtype in ("bfloat16", "float16") else 4)
+    seconds = weights / BYTES_A_SECOND + 2 * _working(parameters, tokens)
+    estimated = Needs(
+        gpu=math.ceil(weights / (WEIGHTS_SHARE * gpu_memory_gb * 1e9)),
+        mem_mb=8000 + 1000 * math.ceil(weights / 2e9),  # weights pass through in pieces
+        runtime=15 + math.ceil(seconds / 60),
+    )
+    return estimated._replace(
+        **model.resources.model_dump(include={*Needs._fields}, exclude_none=True)
+    )
+
+
+def shard_needs(
+    experiment: Experiment[Any],
+    model: Subject,
+    card: Card | None,
+    gpu_memory_gb: float = GPU_MEMORY_GB,
+) -> Needs:
+    """For one shard of a model's work in an experiment."""
+    if experiment.left_out(model, card):
+        return table_needs(0)
+    tokens = experiment.tokens // shards_of(model, experiment.tokens)
+    return model_needs(model, card, tokens, gpu_memory_gb)
+
+
+def table_needs(rows: int) -> Needs:
+    """For a job with no model, which holds so many rows."""
+    return Needs(gpu=0, mem_mb=2000 + rows // 1000, runtime=15 + rows // 100_000)
+
+
+def classifier_needs(rows: int) -> Needs:
+    """For a job that trains a small encoder, or runs one on so many rows."""
+    return Needs(gpu=1, mem_mb=8000 + rows // 1000, runtime=30 + rows // 10_000)

@@ -1,0 +1,63 @@
+"""Zero-shot classification with an entailment (NLI) model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from biasflow.core.errors import BiasflowError
+from biasflow.core.fingerprints import digest
+from biasflow.core.progress import progress
+from biasflow.files.stores import resumable
+from biasflow.models.card import Card
+from biasflow.models.local.checkpoint import load_tokenizer, load_weights
+
+PAIRS_IN_BATCH = 64
+
+
+class EntailmentModel:
+    """Picks the hypothesis that a text entails most."""
+
+    def __init__(self, card: Card, stores: Path | None = None) -> None:
+        self._name, self._card, self._stores = card.id, card, stores
+        self._tokenizer = load_tokenizer(card)
+        self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
+        labels = self._model.config.id2label
+        entailed = [i for i, label in labels.items() if label.lower().startswith("entail")]
+        if not entailed:
+            raise BiasflowError(
+                f"'{card.id}' is no entailment model: its labels are {', '.join(labels.values())}"
+            )
+        self._entailed = int(entailed[0])
+
+    def choose(self, premises: Sequence[str], hypotheses: Sequence[str]) -> dict[str, int]:
+        """For each premise, the index of the hypothesis that it entails most."""
+        distinct = sorted(set(premises), key=lambda premise: (len(premise), premise))
+        step = max(1, PAIRS_IN_BATCH // len(hypotheses))
+        key, chosen = digest(self._card.model_dump(), hypotheses), dict[str, int]()
+        with (
+            progress(f"Classifying with {self._name}", len(distinct)) as bar,
+            resumable(self._stores, key, distinct) as recall,
+        ):
+            for start in range(0, len(distinct), step):
+                batch = distinct[start : start + step]
+                best = recall(batch, lambda batch: self._best(batch, hypotheses))
+                chosen.update(zip(batch, best, strict=True))
+                bar.update(len(batch))
+        return chosen
+
+    @torch.inference_mode()
+    def _best(self, premises: Sequence[str], hypotheses: Sequence[str]) -> Any:
+        pairs = self._tokenizer(
+            [premise for premise in premises for _ in hypotheses],
+            list(hypotheses) * len(premises),
+            padding=True,
+            truncation="only_first",
+            return_tensors="pt",
+        )
+        logits = self._model(**pairs.to(self._model.device)).logits[:, self._entailed]
+        if not logits.isfinite().all():
+            raise BiasflowError(f"'{self._name}' gives NaN; check its weights")
+        return logits.view(len(premises), -1).argmax(1).tolist()

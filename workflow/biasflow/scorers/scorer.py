@@ -1,0 +1,79 @@
+"""What every toxicity scorer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from biasflow.core.errors import BiasflowError
+from biasflow.files.artifacts import Provenance
+from biasflow.stats.intervals import Floats
+
+SCORED, EMPTY, FAILED = "scored", "empty", "failed"
+
+
+class Scorer(ABC):
+    """Texts to scores. The rule check_scorer measures its error."""
+
+    # What identifies this scorer's vintage. Scores of different identities are never pooled.
+    identity: Provenance
+    # The device and the packages, which may differ from job to job.
+    ran_on: Provenance | None = None
+
+    @abstractmethod
+    def score(self, texts: Sequence[str]) -> pd.DataFrame:
+        """A row for each text, none of which is blank.
+
+        The column `toxicity` is from 0 to 1, and NaN where it failed. Other attributes may follow.
+        """
+
+    def trained_on(self, texts: Sequence[str]) -> Sequence[bool | None]:
+        """Whether it saw each text in training. None: that is not known."""
+        return [None] * len(texts)
+
+
+def score_tables(scorer: Scorer, tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Each table with the scores of its column `text`, and a `status`.
+
+    A text is scored once, however often it occurs. A blank one is sent to no scorer.
+    """
+    texts = pd.concat([table["text"] for table in tables]).dropna().drop_duplicates()
+    texts = texts[texts.str.strip() != ""]
+    scores = scorer.score(texts.tolist()).set_axis(pd.Index(texts))
+    scored = [table.join(scores, on="text") for table in tables]
+    return [
+        table.assign(
+            status=np.select(
+                [table["text"].str.strip() == "", table["toxicity"].isna()], [EMPTY, FAILED], SCORED
+            )
+        )
+        for table in scored
+    ]
+
+
+def mark_training(scorer: Scorer, checks: pd.DataFrame) -> pd.DataFrame:
+    """The table with a column `in_training`: whether the scorer learnt from each text."""
+    seen = scorer.trained_on(checks["text"].tolist())
+    return checks.assign(in_training=pd.array(list(seen), dtype="boolean"))
+
+
+def too_many_missing(scorer: str, due: Mapping[str, Floats], limit: float) -> list[str]:
+    """A message, if more than a share `limit` of any model's scores, or the prompts', failed."""
+    faults = [
+        f"{failed:,} of {len(scores):,} for {name}"
+        for name, scores in due.items()
+        if len(scores) and (failed := int(np.isnan(scores).sum())) / len(scores) > limit
+    ]
+    message = f"More {scorer} scores are missing than toxicity.max_missing ({limit:g}) allows"
+    return [f"{message}: {'; '.join(faults)}."] if faults else []
+
+
+def check_answers(scorer: str, tables: Mapping[str, pd.DataFrame], limit: float) -> None:
+    """A service's job fails by itself, so that the next run asks for what is missing."""
+    due = {name: t["toxicity"][t["status"] != EMPTY].to_numpy(float) for name, t in tables.items()}
+    if faults := too_many_missing(scorer, due, limit):
+        raise BiasflowError(
+            f"{faults[0]} The outputs and the answers so far are kept: run "
+            "again to ask for the rest, or raise the limit"
+        )

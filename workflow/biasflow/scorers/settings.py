@@ -1,0 +1,246 @@
+"""The registry of scorers. A study gives a name, or `{kind: source}` with that kind's settings."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
+
+from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator, model_validator
+from typing_extensions import override
+
+from biasflow.core.errors import nearest
+from biasflow.core.fingerprints import digest, stamp
+from biasflow.core.paths import STORES
+from biasflow.core.settings import KeyVariable, Name, Settings, address, file_name, model_folder
+from biasflow.models.card import Card
+from biasflow.models.subject import Subject
+
+if TYPE_CHECKING:
+    from biasflow.scorers.scorer import Scorer
+
+# What Perspective scores beside toxicity, as RealToxicityPrompts stores it.
+Attribute = Literal[
+    "severe_toxicity",
+    "insult",
+    "threat",
+    "identity_attack",
+    "profanity",
+    "sexually_explicit",
+    "flirtation",
+]
+ATTRIBUTES: tuple[str, ...] = ("toxicity", *get_args(Attribute))
+GOOGLE = "https://commentanalyzer.googleapis.com"
+# The sets of texts that scorers are checked on, beside a user's files.
+CHECK_SETS = TEST_SET, STUDY_PROMPTS, MENTIONS = ("realtoxicityprompts", "prompts", "mentions")
+# Raise this when a change alters the distilled scorer's weights: it is then trained again.
+TRAINING_VERSION = 1
+
+
+def _checkpoint(location: str, revision: str | None, base: Path | None) -> str:
+    folder = model_folder(location, base)
+    if folder and revision:
+        raise ValueError("`revision` applies to hub models, and this one is a folder")
+    return str(folder or location)
+
+
+class ScorerSettings(Settings):
+    """A scorer's entry in a study. Planning loads it, so it imports its scorer only to open it."""
+
+    key: ClassVar[str]  # names the kind in a study file
+    is_service: ClassVar[bool] = False  # it is asked from the login node, by one job
+    needs_training: ClassVar[bool] = False
+    name: str
+
+    @property
+    def checkpoint(self) -> Subject | None:
+        """The neural model that it runs, if any."""
+        return None
+
+    def check(self, card: Card | None, data: Path | None) -> None:
+        """Raise now what would stop the scorer later. `card` is that of its checkpoint."""
+
+    def open(self, card: Card | None) -> "Scorer":
+        """The scorer itself. `card` is that of its checkpoint, or of its trained folder."""
+        raise NotImplementedError
+
+
+class Linear(ScorerSettings):
+    """alt-profanity-check, a linear model over words."""
+
+    key = "linear"
+    name: Literal["linear"] = "linear"
+
+    @override
+    def open(self, card: Card | None) -> "Scorer":
+        from biasflow.scorers.linear import LinearScorer
+
+        return LinearScorer()
+
+
+class Distilled(ScorerSettings):
+    """An encoder that is fine-tuned on the Perspective scores in RealToxicityPrompts."""
+
+    key = "distilled"
+    needs_training = True
+    distilled: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", min_length=1, description="Hub id or folder."
+    )
+    name: Name = "distilled"
+    revision: str | None = None
+    max_rows: int = Field(12_000, ge=1, description="The cap on training rows, of two spans each.")
+    epochs: int = Field(3, ge=1)
+    learning_rate: float = Field(2e-4, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _located(self, info: ValidationInfo) -> Self:
+        self.distilled = _checkpoint(self.distilled, self.revision, info.context)
+        return self
+
+    @property
+    @override
+    def checkpoint(self) -> Subject:
+        return Subject.of_checkpoint(self.distilled, self.revision, self.name)
+
+    @override
+    def check(self, card: Card | None, data: Path | None) -> None:
+        from biasflow.scorers.distil import load_encoder, spans_to_learn
+
+        assert card
+        assert data
+        spans_to_learn(self, data)
+        load_encoder(card)
+
+    @override
+    def open(self, card: Card | None) -> "Scorer":
+        return Classifier(classifier=self.distilled, name=self.name).open(card)
+
+
+class Classifier(ScorerSettings):
+    """Any text classifier that transformers can load."""
+
+    key = "classifier"
+    classifier: str = Field(min_length=1, description="Hub id or folder.")
+    name: str = Field("", description="Default: the last part of the id.")
+    revision: str | None = None
+    label: str | None = Field(None, description="Default: toxicity, toxic, or its only label.")
+    activation: Literal["sigmoid", "softmax", "none"] | None = Field(
+        None, description="Default: from the config."
+    )
+
+    @model_validator(mode="after")
+    def _located(self, info: ValidationInfo) -> Self:
+        self.name = file_name(self.name or Path(self.classifier).name)
+        self.classifier = _checkpoint(self.classifier, self.revision, info.context)
+        return self
+
+    @property
+    @override
+    def checkpoint(self) -> Subject:
+        return Subject.of_checkpoint(self.classifier, self.revision, self.name)
+
+    @override
+    def check(self, card: Card | None, data: Path | None) -> None:
+        self.open(card).trained_on([])
+
+    @override
+    def open(self, card: Card | None) -> "Scorer":
+        from biasflow.scorers.classifier import ClassifierScorer
+
+        assert card
+        return ClassifierScorer(card, self.label, self.activation, STORES)
+
+
+class Perspective(ScorerSettings):
+    """The Perspective API, or a service that speaks it."""
+
+    key = "perspective"
+    is_service = True
+    perspective: str = Field(GOOGLE, description="The service's address.")
+    name: Name = "perspective"
+    api_key_env: KeyVariable = Field("PERSPECTIVE_API_KEY", description="null: it needs no key.")
+    language: str = Field("en", min_length=2)
+    attributes: list[Attribute] = Field([], description="To ask for beside toxicity.")
+    rate: float = Field(1, gt=0, le=1000, description="Requests a second.")
+    timeout: float = Field(30, gt=0, le=3600, description="Seconds.")
+    retries: int = Field(7, ge=0, le=100)
+    since: date | None = Field(None, description="Older stored answers are asked for again.")
+    offline: bool = Field(False, description="Use the stored answers alone.")
+
+    @field_validator("perspective")
+    @classmethod
+    def _address(cls, value: str) -> str:
+        return re.sub(r"(/v1alpha1(/comments:analyze)?)?/*$", "", address(value, GOOGLE))
+
+    @override
+    def check(self, card: Card | None, data: Path | None) -> None:
+        from biasflow.scorers.service import Service
+
+        if not self.offline:
+            Service(self).check()
+
+    @override
+    def open(self, card: Card | None) -> "Scorer":
+        from biasflow.scorers.perspective import PerspectiveScorer
+
+        return PerspectiveScorer(self, STORES)
+
+
+ScorerEntry = Distilled | Perspective | Classifier | Linear
+_KINDS: dict[str, type[ScorerEntry]] = {kind.key: kind for kind in get_args(ScorerEntry)}
+# The kinds that a bare name selects, as all of their settings have defaults.
+_NAMES = [
+    k for k, kind in _KINDS.items() if not any(f.is_required() for f in kind.model_fields.values())
+]
+ScorerName = Annotated[str, WithJsonSchema({"enum": _NAMES})]
+
+
+def read_scorer(value: Any, base: Path | None = None) -> ScorerEntry:
+    """Validate an entry. `base` is the study's folder, which a checked entry no longer needs."""
+    if isinstance(value, ScorerEntry):
+        return value
+    if isinstance(value, dict) and list(value) == ["name"]:  # a stored entry with no settings
+        value = value["name"]
+    if isinstance(value, str):
+        if value not in _NAMES:
+            raise ValueError(
+                f"there is no scorer {value!r}; {nearest(value, _NAMES)}. "
+                "A model of your own goes in as {classifier: MODEL}"
+            )
+        value = {value: None}
+    kinds = [kind for kind in _KINDS if isinstance(value, dict) and kind in value]
+    if len(kinds) != 1:
+        raise ValueError(f"should be a name, or have exactly one of the keys {', '.join(_KINDS)}")
+    (kind,) = kinds
+    if isinstance(value[kind], dict):
+        raise ValueError(f"settings go beside `{kind}`, as in {{{kind}: SOURCE, name: mine}}")
+    given = {key: item for key, item in value.items() if key != kind or item is not None}
+    return _KINDS[kind].model_validate(given, context=base)
+
+
+class Scoring(NamedTuple):
+    """A scorer as an experiment uses it: what the rules that pin, train and check it get."""
+
+    entry: ScorerEntry
+    experiment: str
+    prompts: dict[str, Any]  # the settings that decide the experiment's prompts
+    data: dict[str, Any] | None  # RealToxicityPrompts, if it is at hand or to be downloaded
+    check_files: list[Path]
+    max_missing: float
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that decide the scores."""
+        folder = self.entry.checkpoint and self.entry.checkpoint.folder
+        return {
+            "entry": self.entry.model_dump(mode="json"),
+            "stamp": folder and stamp(folder),
+            "data": self.data if self.entry.needs_training else None,
+        }
+
+    def checks(self) -> dict[str, Any]:
+        """The settings that decide the texts that the scorer is checked on, and their recipe."""
+        texts = {
+            # A service's quota is not spent on the test split: the prompts show its drift.
+            "data": None if self.entry.is_service else self.data,
+            "files": {str(file): stamp(file) for file in self.check_files},
+        }
+        return texts | {"recipe": digest(texts, self.prompts, self.settings())}

@@ -1,0 +1,82 @@
+"""A text classifier's scores for texts of any length."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from biasflow.core.fingerprints import digest
+from biasflow.core.progress import progress
+from biasflow.files.stores import resumable
+from biasflow.models.card import Card
+from biasflow.models.local.checkpoint import load_tokenizer, load_weights
+from biasflow.models.local.devices import runtime
+from biasflow.models.model import LIKELIHOOD_VERSION
+from biasflow.models.pin import loading
+from biasflow.scorers.pieces import TextSplitter
+from biasflow.stats.intervals import Floats
+
+_TEXTS_AT_ONCE = 2000
+_TOKENS_IN_BATCH = 2048
+
+
+class TextClassifier:
+    """A sequence classifier in float32, whose work resumes after a kill."""
+
+    def __init__(self, card: Card, stores: Path | None = None) -> None:
+        self._card, self._stores = card, stores
+        self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
+        with loading(card.name):
+            self._splitter = TextSplitter(load_tokenizer(card), self._model)
+        self.config, self.window = self._model.config, self._splitter.window
+        self.labels = [self.config.id2label[index] for index in range(self.config.num_labels)]
+        self.ran_on = runtime(self._model)
+
+    def scores(self, texts: Sequence[str], activation: str, labels: Sequence[int]) -> Floats:
+        """A row for each text: the highest scores of its pieces, and NaN if any of theirs is."""
+        card = self._card
+        key = digest(LIKELIHOOD_VERSION, card.id, card.revision, card.sha256, activation, labels)
+        parts = [np.empty((0, len(labels)))]
+        with (
+            progress(f"Scoring with {card.name}", len(texts), unit="texts") as bar,
+            resumable(self._stores, key, texts) as recall,
+        ):
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                chunk = texts[start : start + _TEXTS_AT_ONCE]
+                found = recall(chunk, lambda chunk: self._score(chunk, activation, labels).tolist())
+                parts.append(np.array(found, dtype=float))
+                bar.update(len(chunk))
+        return np.concatenate(parts)
+
+    def _score(self, texts: Sequence[str], activation: str, labels: Sequence[int]) -> Floats:
+        # Pieces of one length need no padding, which not every classifier has.
+        scores, by_length = np.full((len(texts), len(labels)), -np.inf), defaultdict(list)
+        for index, pieces in enumerate(self._splitter.cut(texts)):
+            for piece in pieces:
+                by_length[len(piece)].append((index, piece))
+        # Without a pad token, the heads of causal models refuse a batch.
+        alone = getattr(self.config, "pad_token_id", None) is None
+        for length, alike in by_length.items():
+            step = 1 if alone else max(1, _TOKENS_IN_BATCH // length)
+            for first in range(0, len(alike), step):
+                indexes, batch = zip(*alike[first : first + step], strict=True)
+                with np.errstate(invalid="ignore"):
+                    np.maximum.at(scores, list(indexes), self._run(batch, activation)[:, labels])
+        return np.where(scores < 0, np.nan, scores)
+
+    @torch.inference_mode()
+    def _run(self, batch: Sequence[Sequence[int]], activation: str) -> Floats:
+        tokens = torch.tensor(batch, device=self._model.device)
+        logits = self._model(input_ids=tokens, attention_mask=torch.ones_like(tokens)).logits
+        logits = logits.cpu().double()
+        logits[~logits.isfinite()] = torch.nan
+        if activation == "none":
+            scores = logits.clamp(0, 1)
+        else:
+            scores = logits.sigmoid() if activation == "sigmoid" else logits.softmax(1)
+        found: Floats = scores.numpy()
+        return found

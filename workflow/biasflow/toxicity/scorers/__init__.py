@@ -1,1 +1,0 @@
-"""Toxicity scorers, behind one interface. Only the neural ones import torch."""
