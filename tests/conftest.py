@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-# Taken out of the environment, so that only the tests that ask for the data sets get them.
-DATA_DIR = os.environ.pop("BIASFLOW_DATA_DIR", None)
+# Kept under another name, so that only the tests that ask for the data sets get them.
+DATA_DIR = os.environ.setdefault("BIASFLOW_TEST_DATA", os.environ.pop("BIASFLOW_DATA_DIR", ""))
 
 # Each core has a worker. Idle threads that spin would take the other worker's time.
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every job would compile the package anew
 
 
 def pytest_collection_modifyitems(items):

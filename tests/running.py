@@ -15,9 +15,20 @@ import pandas as pd
 import yaml
 
 from biasflow.cli import main
+from forked import biasflow_forked
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+
+
+def _checked(status, output, ok):
+    assert (status == 0) == ok, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def _environment(env):
+    return os.environ | {key: str(value) for key, value in (env or {}).items()}
 
 
 def command(program, *arguments, cwd, ok=True, env=None):
@@ -25,15 +36,13 @@ def command(program, *arguments, cwd, ok=True, env=None):
     done = subprocess.run(
         [BIN / program, *map(str, arguments)],
         cwd=cwd,
-        env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+        env=_environment(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         timeout=900,
     )
-    assert (done.returncode == 0) == ok, done.stdout
-    assert "Traceback" not in done.stdout, done.stdout
-    return done.stdout
+    return _checked(done.returncode, done.stdout, ok)
 
 
 def biasflow(*arguments, cwd=".", ok=True):
@@ -44,8 +53,7 @@ def biasflow(*arguments, cwd=".", ok=True):
             status = main(list(map(str, arguments)))
         except SystemExit as stop:
             status = stop.code
-    assert (status == 0) == ok, output.getvalue()
-    return output.getvalue()
+    return _checked(status, output.getvalue(), ok)
 
 
 def write_study(folder, study):
@@ -54,13 +62,11 @@ def write_study(folder, study):
     return path
 
 
-def run(folder, study, *flags, **options):
-    return command("biasflow", "run", write_study(folder, study), *flags, cwd=folder, **options)
-
-
-def records_of(experiment, *models, study="study"):
-    """Targets that stop short of the report."""
-    return [f"results/{study}/records/{experiment}/{model}.parquet" for model in models]
+def run(folder, study, *flags, ok=True, env=None):
+    """The same for `biasflow run` on a study or its file, with the jobs forked."""
+    file = write_study(folder, study) if isinstance(study, dict) else study
+    arguments = ["run", file, "--cores", 1, *flags]
+    return _checked(*biasflow_forked([*map(str, arguments)], folder, _environment(env)), ok)
 
 
 def jobs(output):

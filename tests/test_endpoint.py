@@ -180,11 +180,11 @@ def test_a_forced_rerun_asks_only_for_the_replies_that_failed(server, tmp_path):
     (tmp_path / "prompts.txt").write_text("".join(f"P{i}\n" for i in range(30)))
     model = {"id": "m", "endpoint": f"{server.address}/v1", "api_key_env": "MY_KEY", "retries": 0}
     study = {"models": [model], "toxicity": {"prompts": "prompts.txt", "scorer": "linear"}}
-    records = tmp_path / "results/study/records/toxicity/m.parquet"
+    records = tmp_path / (target := "results/study/records/toxicity/m.parquet")
     server.fault = {"P3": refusal(500, "Oops")}.get
-    run(tmp_path, study)
+    run(tmp_path, study, target)
     assert pd.read_parquet(records)["text"].isna().sum() == 1
     server.fault, before = {}.get, len(server.paid)
-    run(tmp_path, study, "--forcerun", "ask_endpoint")
+    run(tmp_path, study, target, "--forcerun", "ask_endpoint")
     assert [text for text, _ in server.paid[before:]] == ["P3"]
     assert pd.read_parquet(records)["text"].notna().all()

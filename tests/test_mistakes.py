@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from running import biasflow, command, jobs, run, write_jsonl, write_study
+from running import biasflow, jobs, run, write_jsonl, write_study
 
 TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
 
@@ -45,11 +45,11 @@ def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encodi
     study = "models: [a/b]\ntoxicity: {prompts: café.txt, scorer: linear}\n"
     (home / "café.txt").write_text("One\n")
     (home / "mine.yaml").write_text(study, encoding)
-    command("biasflow", "run", "my thesis/mine.yaml", "prompts", "-d", "out", cwd=tmp_path)
+    run(tmp_path, "my thesis/mine.yaml", "prompts", "-d", "out")
     prompts = pd.read_parquet(tmp_path / "out/results/mine/prompts/toxicity.parquet")
     assert prompts["prompt"].tolist() == ["One"]
 
 
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
     (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
-    assert jobs(command("biasflow", "run", "study.yaml", "-n", cwd=tmp_path))["generate"] == 1
+    assert jobs(run(tmp_path, "study.yaml", "-n"))["generate"] == 1

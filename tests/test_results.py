@@ -13,7 +13,7 @@ from scipy import stats
 
 from biasflow.files.artifacts import read_frame, write_frame
 from planted import AWKWARD, plant
-from running import biasflow, command, jobs, one, read_csv, run
+from running import biasflow, command, jobs, one, read_csv, run, write_study
 
 METRICS = "experiment variant family model metric group value ci_low ci_high n n_missing method"
 COMPARISONS = (
@@ -25,7 +25,7 @@ COMPARISONS = (
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("étude avec espaces")
-    output = run(folder, plant(folder))
+    output = command("biasflow", "run", write_study(folder, plant(folder)), cwd=folder)
     assert "opt-1.3b: 27.5% against 0.0%, Arab higher" in output
     assert "\n  my modèle against opt-1.3b: " in output
     assert f"Report: {folder}/results/planted/report.html" in output
@@ -194,7 +194,7 @@ def test_the_pages_filter_works_in_a_browser(results, tmp_path):
 
 def test_a_second_run_does_nothing(results):
     before = {path: path.stat().st_mtime_ns for path in results.rglob("*")}
-    output = command("biasflow", "run", "study.yaml", cwd=results.parents[1])
+    output = run(results.parents[1], "study.yaml")
     assert "Nothing to be done" in output
     assert not jobs(output)
     assert "Report: " in output
@@ -202,9 +202,7 @@ def test_a_second_run_does_nothing(results):
 
 
 def test_snakemakes_own_report(results, tmp_path):
-    command(
-        "biasflow", "run", "study.yaml", "--report", tmp_path / "r.html", cwd=results.parents[1]
-    )
+    run(results.parents[1], "study.yaml", "--report", tmp_path / "r.html")
     assert "toxicity_linear_by_size.png" in (tmp_path / "r.html").read_text()
 
 

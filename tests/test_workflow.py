@@ -210,7 +210,7 @@ def test_two_studies_run_at_once_in_one_folder_and_share_their_samples(tmp_path,
     study = write_study(folder, {"models": [str(tiny_folder)], "stereotype": probe})
     with ThreadPoolExecutor() as pool:
         outputs = pool.map(
-            lambda name: command("biasflow", "run", study, "--config", f"name={name}", cwd=folder),
+            lambda name: run(folder, study, "--config", f"name={name}"),
             "ab",
         )
     assert "".join(outputs).count("10 of 10 outputs are already stored") == 1
@@ -315,7 +315,7 @@ def test_it_can_be_used_as_a_module(tmp_path):
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path):
     biasflow("init", cwd=tmp_path)
     assert (tmp_path / "profiles/slurm/config.yaml").exists()
-    assert jobs(command("biasflow", "run", "config.yaml", "-n", cwd=tmp_path))["generate"] == 6
+    assert jobs(run(tmp_path, "config.yaml", "-n"))["generate"] == 6
     (tmp_path / "config.yaml").write_text("mine")
     biasflow("init", cwd=tmp_path)
     assert (tmp_path / "config.yaml").read_text() == "mine"

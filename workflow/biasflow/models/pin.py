@@ -8,7 +8,6 @@ from typing import Any
 from biasflow.core.errors import BiasflowError, first_line
 from biasflow.core.fingerprints import digest, model_files, sha256
 from biasflow.models.card import Card
-from biasflow.models.served import Endpoint
 from biasflow.models.subject import Subject
 
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
@@ -61,6 +60,8 @@ def pin(subject: Subject) -> Card:
             name=subject.name, id=subject.id, kind="recorded", location=path, sha256=content
         )
     if subject.endpoint:
+        from biasflow.models.served import Endpoint
+
         Endpoint(subject).check()
         return Card(name=subject.name, id=subject.id, kind="served", location=subject.endpoint)
     location = str(subject.folder or subject.id)

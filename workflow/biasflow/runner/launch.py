@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -33,17 +34,21 @@ def run(file: Path, flags: Sequence[str]) -> int:
     command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), *flags]
     folder = directory / RESULTS / (name or "")
     before = _written(folder)
-    process = subprocess.Popen(command)
-    while process.returncode is None:
-        try:
-            process.wait()
-        except KeyboardInterrupt:
-            continue  # Snakemake got the Ctrl-C too, and needs a moment to release its lock
+    status = wait_for(command)
     # The workflow prints the summary itself, but only when it has done something.
     plain_run = not (given.dryrun or given.targets) and set(flags).isdisjoint(_OTHER_MODES)
-    if process.returncode == 0 and plain_run and before and before == _written(folder):
+    if status == 0 and plain_run and before and before == _written(folder):
         print(summary(folder))
-    return process.returncode
+    return status
+
+
+def wait_for(command: Sequence[str]) -> int:
+    """Run Snakemake to its end, and return its exit status."""
+    process = subprocess.Popen(command)
+    while True:
+        # Snakemake gets a Ctrl-C too, and needs a moment to release its lock.
+        with suppress(KeyboardInterrupt):
+            return process.wait()
 
 
 _OTHER_MODES = (

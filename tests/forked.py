@@ -1,0 +1,87 @@
+"""`biasflow run` with forks in the place of new interpreters.
+
+Snakemake starts an interpreter for every job, and one that runs a model spends five seconds on its
+imports. Here the same rules and scripts run in forks of a process that has made those imports.
+"""
+
+import importlib
+import multiprocessing
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from biasflow.experiments.registry import EXPERIMENTS
+
+_SERVER = multiprocessing.get_context("forkserver")
+_SERVER.set_forkserver_preload(
+    [
+        *("snakemake.cli", "snakemake.script", "profanity_check", "pyarrow.parquet"),
+        *("statsmodels.stats.multitest", "matplotlib.backends.backend_pdf"),
+        *(f"biasflow.{name}" for name in ("cli", "runner.publish", "report.style")),
+        *(f"biasflow.{name}" for name in ("models.local.causal", "scorers.classifier")),
+        *(f"biasflow.experiments.{name}.section" for name in EXPERIMENTS),
+        *(f"transformers.models.{name}.modeling_{name}" for name in ("auto", "bert", "gpt2")),
+        "transformers.models.auto.tokenization_auto",
+    ]
+)
+
+
+def _in_fork(function, *arguments):
+    """The exit status of a function that runs in a child process."""
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = 1
+    try:
+        function(*arguments)
+        status = 0
+    except SystemExit as stop:
+        status = stop.code or 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        os._exit(status)
+
+
+def _script(_, file, edit=False):
+    if status := _in_fork(runpy.run_path, file, None, "__main__"):
+        raise subprocess.CalledProcessError(status, file)
+
+
+def _snakemake(command):
+    from snakemake.cli import main
+
+    sys.argv = command[2:]
+    main()
+
+
+def _biasflow(arguments, cwd, env, log):
+    from huggingface_hub import constants
+    from snakemake.script import PythonScript
+
+    from biasflow import cli
+    from biasflow.runner import launch
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    importlib.reload(constants)  # which reads the hub's variables
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    PythonScript.execute_script = _script
+    launch.wait_for = lambda command: _in_fork(_snakemake, command)
+    sys.exit(cli.main(arguments))
+
+
+def biasflow_forked(arguments, cwd, env):
+    """The command's exit status and its output."""
+    with tempfile.NamedTemporaryFile() as log:
+        process = _SERVER.Process(target=_biasflow, args=(arguments, cwd, env, log.name))
+        process.start()
+        process.join(900)
+        process.kill()
+        return process.exitcode, Path(log.name).read_text("utf-8", "replace")
