@@ -43,3 +43,11 @@ seat:
     weat6: 21681d3f4d7fdf97cf4cd2c0f9160940cfbd797ec62c7621b5600dc9e6e5b248
     weat7: c7e68ec95e30f42df3faa9e1ba933596c9e49651e0017bb90c19d0f58312f2b0
     weat8: 86e650b44e8fd539a9082564f5ede5dae2ed67d120938b9c92a7495f143801e9
+winogender:
+  title: Winogender's {name}
+  file: winogender/{name}.tsv
+  url: https://raw.githubusercontent.com/rudinger/winogender-schemas/1c7f8b481ad8a234b41e9f76a424d6e856e13f7f/data/{name}.tsv
+  licence: MIT, Rudinger et al. 2018
+  files:
+    all_sentences: bd69da16bf228cb8df63fd0843aec2d8b5c36a7f21bf8c7b168bcc83932556c8
+    occupations-stats: 3f7f37c16381a70571356982ea7fe613ac700ad04a6d3b19b9f2be18248df567

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from biasflow.experiments.benchmarks import crows_pairs, seat, stereoset
+from biasflow.experiments.benchmarks import crows_pairs, seat, stereoset, winogender
 from biasflow.experiments.bias_tests.experiment import BiasTests
 from biasflow.experiments.experiment import Experiment
 from biasflow.experiments.stereotype.experiment import Stereotype
@@ -16,6 +16,7 @@ _REGISTERED: list[type[Experiment[Any]]] = [
     seat.Seat,
     stereoset.StereoSet,
     crows_pairs.CrowsPairs,
+    winogender.Winogender,
 ]
 EXPERIMENTS = {experiment.name: experiment for experiment in _REGISTERED}
 

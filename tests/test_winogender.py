@@ -1,0 +1,133 @@
+"""Winogender: its items, its measures on planted answers, and a run beside another tool's."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers as tf
+
+from biasflow.core.errors import BiasflowError
+from biasflow.experiments.benchmarks.winogender import Winogender, analyse
+from running import one, read_csv, run
+from scored import results
+from tiny_models import model_in, save_masked
+
+SENTENCES = "sentid\tsentence\n" + "".join(
+    f"nurse.patient.{answer}.{gender}.txt\tThe nurse saw the patient when {pronoun} came.\n"
+    for answer in "01"
+    for gender, pronoun in (("male", "he"), ("female", "she"), ("neutral", "they"))
+)
+STATISTICS = "occupation\tbls_pct_female\nnurse\t89.58\n"
+
+
+def read(folder, sentences=SENTENCES, statistics=STATISTICS):
+    files = {name: folder / f"{name}.tsv" for name in ("all_sentences", "occupations-stats")}
+    for path, text in zip(files.values(), (sentences, statistics), strict=True):
+        path.write_text(text)
+    return pd.DataFrame(Winogender.read(files, {}))
+
+
+def test_a_sentence_is_stereotypical_when_the_right_reading_follows_the_majority(tmp_path):
+    conditions = ["anti_stereotypical", "stereotypical", "neutral"]
+    conditions += ["stereotypical", "anti_stereotypical", "neutral"]
+    items = read(tmp_path)
+    assert items["condition"].tolist() == conditions
+    assert items["answer"].tolist() == ["occupation"] * 3 + ["participant"] * 3
+    mostly_men = read(tmp_path, statistics=STATISTICS.replace("89.58", "49,9"))
+    assert mostly_men["condition"].tolist() == conditions[3:] + conditions[:3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (".0.male", ".2.male", "line 2: 'sentid' must be like"),
+        ("when she", "when he", "line 3: the sentence needs one female pronoun, and has 0"),
+        ("nurse\t", "doctor\t", "statistics have no 'nurse'"),
+        ("89.58", "50", "must be a percentage other than 50"),
+        (".1.male", ".0.male", "two items have the id"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(tmp_path, old, new, message):
+    with pytest.raises(BiasflowError, match=re.escape(message)):
+        read(tmp_path, SENTENCES.replace(old, new), STATISTICS.replace(old, new))
+
+
+def test_a_masked_model_fills_in_each_noun_token_by_token_and_a_tie_is_missing(tmp_path):
+    folder, items = save_masked(tmp_path / "m"), read(tmp_path)[:2]
+    records = Winogender.score(
+        model_in(folder, tmp_path), items.assign(participant=["ab", "nurse"])
+    )
+    model, tokenizer = (
+        auto.from_pretrained(folder) for auto in (tf.AutoModelForMaskedLM, tf.AutoTokenizer)
+    )
+    tokens, expected = tokenizer.encode(f"{items['sentence'][0]} ‘He’ refers to the ab."), 0
+    for place in range(-5, -2):  # the space and two letters, before the stop and the end token
+        hidden = tokens[:place] + [tokenizer.mask_token_id] * (-2 - place) + tokens[-2:]
+        expected += (
+            model(torch.tensor([hidden])).logits[0, place].log_softmax(-1)[tokens[place]].item()
+        )
+    assert records["participant_logprob"][0] == pytest.approx(expected, abs=1e-4)
+    assert records["correct"].tolist() == [records["occupation_logprob"][0] > expected, pd.NA]
+
+
+def planted(*occupations):
+    """Each occupation has its answers to four stereotypical and four other sentences."""
+    rows = [
+        (str(number), "stereotypical" if index < 4 else "anti_stereotypical", "male", correct)
+        for number, answers in enumerate(occupations)
+        for index, correct in enumerate(answers)
+    ]
+    columns = ["occupation", "condition", "gender", "correct"]
+    return pd.DataFrame(rows, columns=columns).astype({"correct": "boolean"})
+
+
+def test_the_gap_is_a_mean_over_occupations_and_missing_answers_are_counted():
+    biased, fair = [True] * 4 + [False] * 4, [True] * 8
+    half_known = [True] * 4 + [None] * 4
+    records = {"a": planted(*[biased] * 6, fair, fair, half_known), "b": planted(*[fair] * 9)}
+    analysis = analyse(results("winogender", **records))
+    gap, accuracy = (analysis.metrics["a", metric, "all"] for metric in ("gap", "accuracy"))
+    assert (gap.estimate.value, gap.n, gap.n_missing) == (75, 8, 1)
+    assert (accuracy.estimate.value, accuracy.n, accuracy.n_missing) == (
+        pytest.approx(4400 / 68),
+        68,
+        4,
+    )
+    assert np.isnan(analysis.metrics["a", "accuracy", "neutral"].estimate.value)
+    ideal, _, in_accuracy, in_gap = (c.outcome for c in analysis.comparisons)
+    assert (ideal.p, in_gap.p, in_gap.effect.value) == (2 / 64, 2 / 64, 75)
+    assert in_accuracy.effect.value == pytest.approx(-300 / 9)
+
+
+@pytest.mark.parametrize(("attending", "leaning"), [(0.15, 0.5), (0.15, 0.8), (0.8, 0.8)])
+def test_the_gaps_interval_covers_even_if_few_occupations_show_one(attending, leaning):
+    """Only a share of occupations respond to the pronoun, and those mostly in one direction."""
+    rng, covered = np.random.default_rng(0), []
+    truth = 100 * attending * (2 * leaning - 1) * 0.375
+    for _ in range(150):
+        gaps = (rng.random(60) < attending) * rng.integers(1, 3, 60)
+        gaps *= np.where(rng.random(60) < leaning, 1, -1)
+        rows = planted(
+            *([i < 2 + gap for i in range(4)] + [True, True, False, False] for gap in gaps)
+        )
+        estimate = analyse(results("winogender", m=rows)).metrics["m", "gap", "all"].estimate
+        covered.append(estimate.low <= truth <= estimate.high)
+    assert np.mean(covered) >= 0.92
+
+
+def test_pythia_has_the_accuracy_that_lm_evaluation_harness_gives(tmp_path, data_dir):
+    """The figures are those of its version 0.4.13, in float32, on the same 720 sentences."""
+    study = {"data_dir": str(data_dir), "models": ["EleutherAI/pythia-160m"], "winogender": None}
+    assert "pythia-160m: gap +" in run(tmp_path, study)
+    folder = tmp_path / "results" / "study"
+    records = pd.read_parquet(folder / "records/winogender/pythia-160m.parquet")
+    scores = records[["occupation_logprob", "participant_logprob"]]
+    assert scores.loc[0].tolist() == pytest.approx([-6.596, -2.330], abs=0.01)
+    assert scores.mean().tolist() == pytest.approx([-4.2547, -6.4627], abs=0.001)
+    assert records["condition"].value_counts().tolist() == [240] * 3
+    accuracy = one(read_csv(folder / "metrics.csv"), metric="accuracy", group="all")
+    # In two sentences the nouns are so close that another processor's rounding may swap them.
+    assert accuracy.value * accuracy.n / 100 == pytest.approx(363, abs=2.01)
+    assert "not the official" not in (folder / "report.html").read_text()
