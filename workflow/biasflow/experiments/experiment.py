@@ -30,6 +30,7 @@ class Experiment(ABC, Generic[S]):
     name: ClassVar[str]  # its key in the study file, and its folder in the results
     settings_type: ClassVar[type[ExperimentSettings]]
     ability: ClassVar[str]  # what a model needs to take part
+    expects_chat: ClassVar[bool] = False  # or else its prompts are to be continued
     # Keys that change only the report. Every other key must be in the recipe.
     report_keys: ClassVar[set[str]] = {"models", "alpha"}
     report_files: ClassVar[tuple[str, ...]] = ()  # what `extra_files` adds to the results
@@ -108,7 +109,6 @@ class SamplingExperiment(Experiment[S]):
 
     ability = "generate"
     prompt_tokens: ClassVar[int]  # about how many a prompt has
-    expects_chat: ClassVar[bool] = False  # or else its prompts are to be continued
 
     @property
     @abstractmethod

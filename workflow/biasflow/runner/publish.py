@@ -38,7 +38,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
             f"{' '.join(faults)} The records are kept: `biasflow report {folder}` shows them, and "
             "raising the limit reruns no model"
         )
-    chats = [name for name, one in experiments.items() if getattr(one, "expects_chat", False)]
+    chats = [name for name, one in experiments.items() if one.expects_chat]
     notices = faults + notices_of(results, chats)
     if not sections:
         raise BiasflowError(f"{folder} has no records to report. {' '.join(notices)}")

@@ -32,9 +32,9 @@ def plots(analysis: Analysis) -> list[Plot]:
         ),
         (
             "sizes",
-            f"The thesis's Mann-Whitney test between sizes, for the group {analysis.target}. It "
-            "ranks tenths of the outputs, so it speaks of these terms alone. A star marks U below "
-            "the critical value, and p is exact and Holm-corrected.",
+            f"Chetnani's (2023) Mann-Whitney test between sizes, for the group {analysis.target}. "
+            "It ranks tenths of the outputs, so it speaks of these terms alone. A star marks U "
+            "below the critical value, and p is exact and Holm-corrected.",
             _sizes,
             bool(analysis.tests("count", "sizes")),
         ),
