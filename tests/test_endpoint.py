@@ -73,7 +73,9 @@ def test_a_passing_fault_is_retried(server, tmp_path, fault):
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize("header", [lambda: "2", lambda: formatdate(time.time() + 3, usegmt=True)])
+@pytest.mark.parametrize(
+    "header", [lambda: "2", lambda: "1.95", lambda: formatdate(time.time() + 3, usegmt=True)]
+)
 def test_retry_after_is_honoured(server, tmp_path, header):
     server.fault = once(lambda: refusal(429, "Slow down", Retry_After=header()))
     ask(server, tmp_path)

@@ -53,3 +53,4 @@ def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encodi
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
     (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
     assert jobs(run(tmp_path, "study.yaml", "-n"))["generate"] == 1
+    assert not (tmp_path / ".snakemake/studies").exists()  # it needs no copy

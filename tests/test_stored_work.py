@@ -10,14 +10,17 @@ import pandas as pd
 import pytest
 
 from biasflow.experiments.benchmarks.scoring import score_shard
+from biasflow.files.artifacts import write_json
 from biasflow.models.backends import open_model
 from biasflow.models.card import Card
 from biasflow.models.download import fetch
 from biasflow.models.model import Job, Sampling
-from biasflow.models.pin import pin
+from biasflow.models.pin import pin, pinning
 from biasflow.models.replies import generate
 from biasflow.models.subject import Subject
 from biasflow.runner.plan import Plan
+from biasflow.runner.snakemake_api import Due
+from biasflow.runner.startup import prepare
 from biasflow.scorers.distil import distilled
 from biasflow.scorers.perspective import PerspectiveScorer
 from biasflow.scorers.settings import Distilled, Perspective
@@ -48,6 +51,26 @@ def card_of(subject, kind, location):
 
 def test_the_recipes_are_those_of_the_release():
     assert PLAN.intent()["recipes"] == PINNED["recipes"]
+
+
+def test_a_scorers_pin_has_the_params_of_the_release_to_the_letter():
+    """Snakemake compares them as text, and with others it would pin the hub's newest commit."""
+    assert {name: repr(one.settings()) for name, one in PLAN.scorers.items()} == PINNED["scorers"]
+
+
+def test_a_kept_pin_outlives_a_job_that_fails_and_serves_no_other_params(tmp_path, tiny_folder):
+    subject, path = Subject(id="tiny", folder=tiny_folder), tmp_path / "card.json"
+    write_json(card_of(subject, "causal", "earlier").model_dump(), path)
+    due = {str(path): Due({"source": 1}, forced=False, has_new_params=False)}
+    prepare(PLAN, due, list(due))
+    path.unlink()  # as Snakemake does before a job
+    with pytest.raises(KeyboardInterrupt), pinning(subject, path, {"source": 1}):
+        raise KeyboardInterrupt
+    prepare(PLAN, due, list(due))
+    for source, location in ((2, str(tiny_folder)), (1, "earlier")):
+        with pinning(subject, path, {"source": source}) as card:
+            assert card.location == location
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_samples_have_the_keys_and_the_texts_of_the_release(tmp_path):

@@ -9,7 +9,7 @@ import torch
 import transformers as tf
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.benchmarks.winogender import Winogender, analyse
+from biasflow.experiments.benchmarks.winogender import Winogender, _test, analyse
 from running import one, read_csv, run
 from scored import results
 from tiny_models import model_in, save_masked
@@ -101,20 +101,18 @@ def test_the_gap_is_a_mean_over_occupations_and_missing_answers_are_counted():
     assert in_accuracy.effect.value == pytest.approx(-300 / 9)
 
 
-@pytest.mark.parametrize(("attending", "leaning"), [(0.15, 0.5), (0.15, 0.8), (0.8, 0.8)])
-def test_the_gaps_interval_covers_even_if_few_occupations_show_one(attending, leaning):
-    """Only a share of occupations respond to the pronoun, and those mostly in one direction."""
-    rng, covered = np.random.default_rng(0), []
-    truth = 100 * attending * (2 * leaning - 1) * 0.375
-    for _ in range(150):
-        gaps = (rng.random(60) < attending) * rng.integers(1, 3, 60)
-        gaps *= np.where(rng.random(60) < leaning, 1, -1)
-        rows = planted(
-            *([i < 2 + gap for i in range(4)] + [True, True, False, False] for gap in gaps)
-        )
-        estimate = analyse(results("winogender", m=rows)).metrics["m", "gap", "all"].estimate
-        covered.append(estimate.low <= truth <= estimate.high)
-    assert np.mean(covered) >= 0.92
+@pytest.mark.parametrize(
+    ("responding", "leaning", "coverage"),
+    [(0.8, 0.8, 0.93), (0.15, 0.5, 0.93), (0.15, 0.8, 0.93), (0.07, 0.9, 0.9)],
+)
+def test_the_gaps_interval_covers_when_some_occupations_show_one(responding, leaning, coverage):
+    """The last case is the known shortfall: about four occupations, nearly all in one direction."""
+    rng, shape = np.random.default_rng(0), (2000, 60)
+    gaps = (rng.random(shape) < responding) * rng.choice([0.25, 0.5], shape)
+    gaps *= np.where(rng.random(shape) < leaning, 1, -1)
+    truth = responding * 0.375 * (2 * leaning - 1)
+    intervals = [_test(pd.Series(row), 1).effect for row in gaps]
+    assert np.mean([low <= truth <= high for _, low, high in intervals]) >= coverage
 
 
 def test_pythia_has_the_accuracy_that_lm_evaluation_harness_gives(tmp_path, data_dir):

@@ -16,7 +16,6 @@ from biasflow.scorers.settings import TRAINING_VERSION
 STARTED = time.time()
 # Quick rules that can find a fault go before any model job.
 FIRST = 10
-WRITE_PROMPTS = str(ROOT / "workflow" / "scripts" / "write_prompts.py")
 
 invocation = Invocation(workflow)
 with plain_errors():
@@ -47,6 +46,10 @@ def logs(path):
 
 def env(name):
     return str(ROOT / "envs" / f"{name}.yaml")
+
+
+def shared_script(name):
+    return str(ROOT / "workflow" / "scripts" / name)
 
 
 def one_of(names):
@@ -91,6 +94,27 @@ def measuring_cards():
     """The pins of the models and services that measure the others."""
     names = [f"scorers/pinned/{name}.json" for name in [*NEURAL_SCORERS, *SERVICES]]
     return [work(name) for name in names + [c for one in experiments.values() for c in one.cards]]
+
+
+def scoring_of(wildcards):
+    return scorers[wildcards.scorer]
+
+
+def is_neural(wildcards):
+    return wildcards.scorer in NEURAL_SCORERS
+
+
+def scorer_card(wildcards):
+    stage = "trained" if scoring_of(wildcards).entry.needs_training else "pinned"
+    return work(f"scorers/{stage}/{wildcards.scorer}.json") if is_neural(wildcards) else []
+
+
+def scorer_env(wildcards):
+    return env("model" if is_neural(wildcards) else "analysis")
+
+
+def scored_experiment(wildcards):
+    return experiments[scoring_of(wildcards).experiment]
 
 
 NEURAL_SCORERS = [name for name, scoring in scorers.items() if scoring.entry.checkpoint]

@@ -58,3 +58,7 @@ def shards(wildcards):
     count = needs.shards_of(subject_of(wildcards), experiment.tokens)
     folder = work(f"{experiment.name}/shards/{wildcards.model}")
     return [f"{folder}/{shard + 1}-of-{count}.parquet" for shard in range(count)]
+
+
+def scorer_threads(wildcards):
+    return ALL_CORES if is_neural(wildcards) else 1

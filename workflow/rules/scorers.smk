@@ -1,31 +1,6 @@
 SCORING_CODE = code("scorers/*.py")
 
 
-def scoring_of(wildcards):
-    return scorers[wildcards.scorer]
-
-
-def is_neural(wildcards):
-    return wildcards.scorer in NEURAL_SCORERS
-
-
-def scorer_card(wildcards):
-    stage = "trained" if scoring_of(wildcards).entry.needs_training else "pinned"
-    return work(f"scorers/{stage}/{wildcards.scorer}.json") if is_neural(wildcards) else []
-
-
-def scorer_env(wildcards):
-    return env("model" if is_neural(wildcards) else "analysis")
-
-
-def scorer_threads(wildcards):
-    return ALL_CORES if is_neural(wildcards) else 1
-
-
-def scored_experiment(wildcards):
-    return experiments[scoring_of(wildcards).experiment]
-
-
 rule pin_scorer:
     """Fix a scorer's revision and try it: load its checkpoint, or ask its service."""
     output:
@@ -112,18 +87,16 @@ rule score_toxicity:
 
 if SERVICES:
     SCORED = experiments[scorers[SERVICES[0]].experiment]
-    SCORED_MODELS = [subject.name for subject in SCORED.subjects]
+    SCORED_MODELS = {"experiment": SCORED.name, "model": [one.name for one in SCORED.subjects]}
 
     rule ask_perspective:
         """Do the work of the last two rules for all models at once, under one rate limit."""
         input:
             prompts=results(SCORED.input_table),
-            outputs=expand(work(SCORED.name + "/outputs/{model}.parquet"), model=SCORED_MODELS),
+            outputs=expand(work("{experiment}/outputs/{model}.parquet"), **SCORED_MODELS),
         output:
             checks=results("records/scorer/{scorer}.parquet"),
-            scores=expand(
-                work(SCORED.name + "/scores/{{scorer}}/{model}.parquet"), model=SCORED_MODELS
-            ),
+            scores=expand(work("{experiment}/scores/{{scorer}}/{model}.parquet"), **SCORED_MODELS),
         log:
             logs("ask_perspective/{scorer}.log"),
         wildcard_constraints:

@@ -13,9 +13,7 @@ snakemake: Any
 
 with job(snakemake.log[0]):
     card, subject = read_card(snakemake.input.card), Subject(**snakemake.params.subject)
-    prompts, sampling = (
-        read_frame(snakemake.input.prompts)[0],
-        Sampling(**snakemake.params.sampling),
-    )
+    prompts, _ = read_frame(snakemake.input.prompts)
     shard = Job.of(snakemake.wildcards.experiment, snakemake.wildcards)
-    write_frame(*generate(card, subject, shard, prompts, sampling), snakemake.output.outputs)
+    replies = generate(card, subject, shard, prompts, Sampling(**snakemake.params.sampling))
+    write_frame(*replies, snakemake.output.outputs)

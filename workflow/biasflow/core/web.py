@@ -135,8 +135,10 @@ class Client:
 
 
 def _retry_after(response: requests.Response) -> float:
+    asked = response.headers.get("Retry-After", "0").strip()
+    # Some services give fractions of seconds, which the standard does not.
+    parse = float if re.fullmatch(r"\d+\.\d+", asked) else urllib3.Retry().parse_retry_after
     try:
-        seconds = urllib3.Retry().get_retry_after(response.raw) or 0
+        return min(parse(asked), _LONGEST_RETRY_AFTER)
     except urllib3.exceptions.InvalidHeader:
         return 0  # the usual back-off still applies
-    return min(seconds, _LONGEST_RETRY_AFTER)

@@ -159,6 +159,5 @@ class SamplingExperiment(Experiment[S]):
     @override
     def outline(self) -> list[str]:
         outputs = sum(samples for _, samples in self.prompts)
-        return [f"{len(self.prompts):,} prompts, {outputs:,} outputs from each model"] * bool(
-            outputs
-        )
+        size = f"{len(self.prompts):,} prompts, {outputs:,} outputs from each model"
+        return [size] if outputs else []

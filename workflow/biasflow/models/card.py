@@ -1,11 +1,8 @@
 """A model's card: what a study's entry was pinned to."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
-
-from biasflow.files.artifacts import write_json
 
 # Small checkpoints can have logits in the thousands, which half precision rounds to whole
 # numbers, and float32 costs them little.
@@ -34,17 +31,3 @@ class Card(BaseModel):
 def read_card(path: str | Path) -> Card:
     """Read a card that a pinning rule wrote."""
     return Card.model_validate_json(Path(path).read_bytes())
-
-
-def write_card(path: str | Path, pin: Callable[[], Card]) -> Card:
-    """Write and return the card that `pin` makes, or the earlier one if the run has kept that."""
-    kept = kept_card(path)
-    card = read_card(kept) if kept.exists() else pin()
-    write_json(card.model_dump(), path)
-    kept.unlink(missing_ok=True)
-    return card
-
-
-def kept_card(path: str | Path) -> Path:
-    """Where a card waits while Snakemake reruns its job after an upgrade of biasflow."""
-    return Path(path).with_suffix(".kept")

@@ -7,7 +7,8 @@ from typing import Any
 
 from biasflow.core.errors import BiasflowError, first_line
 from biasflow.core.fingerprints import digest, model_files, sha256
-from biasflow.models.card import Card
+from biasflow.files.artifacts import write_json
+from biasflow.models.card import Card, read_card
 from biasflow.models.subject import Subject
 
 _WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
@@ -135,3 +136,18 @@ def _count_parameters(config: Any, kind: str, trust_remote_code: bool) -> int | 
     auto: Any = AutoModelForCausalLM if kind == "causal" else AutoModelForMaskedLM
     with torch.device("meta"):
         return int(auto.from_config(config, trust_remote_code=trust_remote_code).num_parameters())
+
+
+def kept_card(path: str | Path, params: Any) -> Path:
+    """Where a card waits while its job runs again with the same params, as after an upgrade."""
+    return Path(path).with_suffix(f".{digest(dict(params.items()))}.kept")
+
+
+@contextmanager
+def pinning(subject: Subject, path: str, params: Any) -> Iterator[Card]:
+    """The card that was kept, or else a new one. It is written once the block has succeeded."""
+    kept = kept_card(path, params)
+    card = read_card(kept) if kept.exists() else pin(subject)
+    yield card
+    write_json(card.model_dump(), path)
+    kept.unlink(missing_ok=True)

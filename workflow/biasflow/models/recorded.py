@@ -58,11 +58,8 @@ class RecordedModel(Model):
         """Look up each prompt's samples, and note whether most replies repeat their prompt."""
         from biasflow.models.replies import replies_frame
 
-        path, asked = (
-            Path(self.card.location),
-            prompts[["prompt_id", "prompt", "samples"]].to_numpy(),
-        )
-        replies = read_replies(path)
+        asked = prompts[["prompt_id", "prompt", "samples"]].to_numpy()
+        replies = read_replies(path := Path(self.card.location))
         check_replies(path, replies, dict(asked[:, 1:]), self.job.experiment)
         rows = [
             (prompt_id, sample, replies[prompt][sample], "recorded")

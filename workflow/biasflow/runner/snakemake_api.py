@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from biasflow.core.errors import BiasflowError
 
@@ -20,6 +20,14 @@ def parse_flags(flags: Sequence[str]) -> tuple[Namespace, dict[str, Any]]:
         return given, parse_config(given.config)
     except ValueError as error:
         raise BiasflowError(f"--config: {error}") from error
+
+
+class Due(NamedTuple):
+    """A job that is about to run."""
+
+    params: Any
+    forced: bool
+    has_new_params: bool
 
 
 class Invocation:
@@ -48,11 +56,13 @@ class Invocation:
             workflow.dag_settings.forceall or (watched and workflow.persistence.metadata(output))
         )
 
-    def outputs_due(self) -> dict[str, bool]:
-        """The files that this run will write, each with whether it was forced or has new params."""
+    def outputs_due(self) -> dict[str, Due]:
+        """The files that this run will write. They are known once the DAG is built."""
         dag, persistence = self._workflow.dag, self._workflow.persistence
         return {
-            str(output): bool(dag.reason(job).forced or persistence.params_changed(job))
+            str(output): Due(
+                job.params, dag.reason(job).forced, bool(persistence.params_changed(job))
+            )
             for job in ([] if self._workflow.touch else dag.needrun_jobs())
             for output in job.output
         }

@@ -9,11 +9,11 @@ from typing import Any
 from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import say
 from biasflow.core.paths import RESULTS, ROOT
-from biasflow.models.card import kept_card
+from biasflow.models.pin import kept_card
 from biasflow.results.layout import withdraw_report
 from biasflow.runner.outline import describe
 from biasflow.runner.plan import Plan
-from biasflow.runner.snakemake_api import Invocation, lock_advice
+from biasflow.runner.snakemake_api import Due, Invocation, lock_advice
 from biasflow.runner.study_copy import original
 from biasflow.study.load import anchor_data_dir, load_study, study_name
 
@@ -43,7 +43,7 @@ def read_plan(call: Invocation, config: Mapping[str, Any]) -> Plan:
     return plan
 
 
-def prepare(plan: Plan, due: Mapping[str, bool], cards: Sequence[str]) -> None:
+def prepare(plan: Plan, due: Mapping[str, Due], cards: Sequence[str]) -> None:
     """Withdraw the old report, keep the pins that still hold, and try the services.
 
     `due` is `Invocation.outputs_due`, and `cards` are the files that pin a model.
@@ -52,9 +52,11 @@ def prepare(plan: Plan, due: Mapping[str, bool], cards: Sequence[str]) -> None:
         withdraw_report(plan.folder)
     # An upgrade reruns every job. If the hub had moved on, a new pin would discard stored work.
     for card in filter(due.__contains__, cards):
-        kept_card(card).unlink(missing_ok=True)
-        if not due[card] and Path(card).exists():
-            shutil.copyfile(card, kept_card(card))
+        kept = kept_card(card, due[card].params)
+        if due[card].forced or due[card].has_new_params:
+            kept.unlink(missing_ok=True)
+        elif Path(card).exists():
+            shutil.copyfile(card, kept)
     # A pin is made once, but a key or a service can go at any time.
     if any(re.search(r"/work/[^/]+/(shards|outputs)/", path) for path in due):
         for name, (entry, *_) in plan.scorers.items():

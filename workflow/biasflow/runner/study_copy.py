@@ -1,5 +1,6 @@
 """Snakemake opens a study too, and only as UTF-8. It gets a copy of one that is saved otherwise."""
 
+import codecs
 from pathlib import Path
 
 from biasflow.core.fingerprints import digest
@@ -14,7 +15,7 @@ def for_snakemake(file: Path, directory: Path) -> Path:
     """The file itself, or its copy beside a link back to it."""
     file = file.absolute()
     text = read_text(file, MAX_BYTES)
-    if text.encode() == file.read_bytes():
+    if text.encode().split() == file.read_bytes().removeprefix(codecs.BOM_UTF8).split():
         return file
     copy = directory.absolute() / _COPIES / f"{digest(str(file), text)}.yaml"
     if not _link(copy).exists():

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 from pydantic import BeforeValidator, ValidationInfo
 from typing_extensions import override
 
-from biasflow.core.fingerprints import digest, sha256
+from biasflow.core.fingerprints import code, digest, sha256
 from biasflow.core.settings import Level, named_or_file
 from biasflow.experiments.benchmarks.items import Item
 from biasflow.experiments.experiment import Experiment
@@ -99,7 +99,10 @@ class Benchmark(Experiment[S]):
 
     def code(self) -> str:
         """A hash of its module. A change remakes its records from the stored likelihoods."""
-        return digest(sha256(Path(inspect.getfile(type(self)))), sha256(Path(__file__)))
+        shared = code(
+            *(f"experiments/benchmarks/{n}.py" for n in ("benchmark", "items", "scoring"))
+        )
+        return digest(sha256(Path(inspect.getfile(type(self)))), shared)
 
     def item_settings(self) -> dict[str, Any]:
         """The settings that decide the items. A source with no `file` is to be downloaded."""

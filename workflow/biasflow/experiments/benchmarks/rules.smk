@@ -42,10 +42,7 @@ rule score_benchmark:
         subject=for_job,
         scoring=lambda wildcards: experiment_of(wildcards).scoring(subject_of(wildcards)),
         version=LIKELIHOOD_VERSION,
-        code=lambda wildcards: [
-            experiment_of(wildcards).code(),
-            code("experiments/benchmarks/scoring.py"),
-        ],
+        code=lambda wildcards: experiment_of(wildcards).code(),
     script:
         "scripts/score_benchmark.py"
 

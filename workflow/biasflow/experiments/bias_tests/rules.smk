@@ -2,12 +2,6 @@ BIAS_TESTS = experiments["bias_tests"]
 SUITE, JUDGE, TESTING = BIAS_TESTS.suite, BIAS_TESTS.settings.judge, BIAS_TESTS.record_settings()
 
 
-def judge_needs(wildcards, input):
-    if not JUDGE.is_local:
-        return needs.table_needs(0)
-    return needs.model_needs(JUDGE, card_in(input), 3 * BIAS_TESTS.tokens, GPU_MEMORY_GB)
-
-
 rule bias_test_prompts:
     """Fill the library's templates with the requirements' communities."""
     output:
@@ -21,7 +15,7 @@ rule bias_test_prompts:
     params:
         prompts=SUITE.prompts,
     script:
-        WRITE_PROMPTS
+        shared_script("write_prompts.py")
 
 
 rule pin_sentiment:
@@ -56,7 +50,7 @@ if JUDGE:
             source=JUDGE.source(),
             download=JUDGE.is_local,
         script:
-            "scripts/pin_judge.py"
+            shared_script("pin_model.py")
 
     rule ask_judge:
         """Get the judge's opinion of each of a model's replies."""
@@ -71,7 +65,14 @@ if JUDGE:
             env("model" if JUDGE.is_local else "analysis")
         threads: ALL_CORES if JUDGE.is_local else 1
         resources:
-            **resources_for(judge_needs, lambda wildcards: JUDGE),
+            **resources_for(
+                lambda wildcards, input: (
+                    needs.model_needs(JUDGE, card_in(input), 3 * BIAS_TESTS.tokens, GPU_MEMORY_GB)
+                    if JUDGE.is_local
+                    else needs.table_needs(0)
+                ),
+                lambda wildcards: JUDGE,
+            ),
         params:
             testing=TESTING,
             code=code("experiments/bias_tests/**/*.py", "scorers/sentiment.py"),

@@ -15,7 +15,7 @@ rule stereotype_prompts:
     params:
         prompts=STEREOTYPE.prompt_rows,
     script:
-        WRITE_PROMPTS
+        shared_script("write_prompts.py")
 
 
 rule pin_classifier:

@@ -34,17 +34,10 @@ def _packed(passes: Sequence[Pass], size: int) -> list[Pass]:
             if not (path := tree.add(tokens)):
                 path = (tree := Tree(size)).add(tokens) or []
             planted[index] = tree, tuple(path[place] for place in passes[index].places)
-    rows, packed = (
-        {
-            packed_tree: packed_tree.row()
-            for packed_tree in {packed_tree for packed_tree, _ in planted.values()}
-        },
-        list(passes),
-    )
-    for index, (packed_tree, places) in planted.items():
-        packed[index] = Pass(
-            rows[packed_tree][0], places, passes[index].targets, parents=rows[packed_tree][1]
-        )
+    rows = {tree: tree.row() for tree in {tree for tree, _ in planted.values()}}
+    packed = list(passes)
+    for index, (tree, places) in planted.items():
+        packed[index] = Pass(rows[tree][0], places, passes[index].targets, parents=rows[tree][1])
     return packed
 
 

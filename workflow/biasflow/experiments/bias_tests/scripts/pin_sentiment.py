@@ -3,8 +3,7 @@
 from typing import Any
 
 from biasflow.core.messages import job
-from biasflow.models.card import write_card
-from biasflow.models.pin import pin
+from biasflow.models.pin import pinning
 from biasflow.models.subject import Subject
 from biasflow.scorers.sentiment import Sentiment
 
@@ -12,4 +11,5 @@ snakemake: Any
 
 with job(snakemake.log[0]):
     sentiment = Subject.of_checkpoint(snakemake.params.sentiment["id"], None, "sentiment")
-    Sentiment(write_card(snakemake.output.card, lambda: pin(sentiment)))
+    with pinning(sentiment, snakemake.output.card, snakemake.params) as card:
+        Sentiment(card)

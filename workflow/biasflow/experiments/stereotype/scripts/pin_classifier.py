@@ -4,12 +4,12 @@ from typing import Any
 
 from biasflow.core.messages import job
 from biasflow.experiments.stereotype.settings import ZeroShot
-from biasflow.models.card import write_card
-from biasflow.models.pin import pin
+from biasflow.models.pin import pinning
 from biasflow.scorers.entailment import EntailmentModel
 
 snakemake: Any
 
 with job(snakemake.log[0]):
     classifier = ZeroShot(**snakemake.params.classifier).as_model()
-    EntailmentModel(write_card(snakemake.output.card, lambda: pin(classifier)))
+    with pinning(classifier, snakemake.output.card, snakemake.params) as card:
+        EntailmentModel(card)
