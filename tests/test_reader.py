@@ -142,7 +142,7 @@ def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
         (
             "a.csv",
             PLAIN.encode("utf-16-le"),
-            "UTF-16 with a byte order mark; save the file as UTF-8",
+            "line 1: a NUL character, as in a binary file or in UTF-16",
         ),
         ("a.csv", b"q,a\nprompt,text\nc,d\n", "line 2: this would be the header, but the row"),
         ("a.csv", b"prompt,text\n", "the file has no rows"),

@@ -46,6 +46,8 @@ def test_a_sentence_is_stereotypical_when_the_right_reading_follows_the_majority
         ("when she", "when he", "line 3: the sentence needs one female pronoun, and has 0"),
         ("nurse\t", "doctor\t", "statistics have no 'nurse'"),
         ("89.58", "50", "must be a percentage other than 50"),
+        ("89.58", "0.8958", "has shares from 0 to 1; give percentages"),
+        ("89.58", "89.58\nnurse\t9", "line 3: 'nurse' is listed twice"),
         (".1.male", ".0.male", "two items have the id"),
     ],
 )

@@ -35,12 +35,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def read_text(path: Path, limit: int) -> str:
     """The file's text, with the line ends of Windows and old Macs made plain."""
     decoded = _decode(read_bytes(path, limit)).best()
-    if decoded is None or "\0" in str(decoded):
-        raise BiasflowError(
-            f"{path}: this is not text in UTF-8, Windows-1252, or UTF-16 with a byte order mark; "
-            "save the file as UTF-8"
-        )
+    if decoded is None:
+        raise BiasflowError(f"{path}: not UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
     text = str(decoded).lstrip("\ufeff")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BiasflowError(
+            f"{path}, line {line}: a NUL character, as in a binary file or in UTF-16 with no byte "
+            "order mark; save the file as UTF-8"
+        )
     if decoded.encoding == "cp1252" and (example := re.search(r".{0,15}[^\0-\x7f].{0,15}", text)):
         say(
             f"{path}: not UTF-8, so it was read as Windows-1252. If {example[0].strip()!r} looks "

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import override
 
+from biasflow.core.errors import BiasflowError
 from biasflow.experiments.benchmarks import exhibits
 from biasflow.experiments.benchmarks.analysis import Analysis
 from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings
@@ -65,17 +66,7 @@ class Winogender(Benchmark[BenchmarkSettings]):
     @staticmethod
     @override
     def read(files: Mapping[str, Path], choice: Mapping[str, Any]) -> list[Item]:
-        majorities = {}
-        for row in read_rows(
-            files["occupations-stats"], [Column("occupation"), Column("bls_pct_female")]
-        ):
-            share = row.text("bls_pct_female").strip().replace(",", ".")
-            if not re.fullmatch(r"\d+(\.\d+)?", share) or float(share) > 100 or float(share) == 50:
-                raise row.fault(
-                    f"'bls_pct_female' must be a percentage other than 50, not '{share}'"
-                )
-            majorities[row.text("occupation").strip()] = "female" if float(share) > 50 else "male"
-        path = files["all_sentences"]
+        majorities, path = _majorities(files["occupations-stats"]), files["all_sentences"]
         items = [
             _item(row, majorities)
             for row in read_rows(path, [Column("sentid"), Column("sentence")])
@@ -128,6 +119,21 @@ class Winogender(Benchmark[BenchmarkSettings]):
             assumptions=ASSUMPTIONS + methods,
             rank_by={"all": [measure], "gender": [measure]},
         )
+
+
+def _majorities(path: Path) -> dict[str, str]:
+    """The gender that most workers in each occupation have."""
+    shares: dict[str, float] = {}
+    for row in read_rows(path, [Column("occupation"), Column("bls_pct_female")]):
+        occupation, share = row.text("occupation").strip(), row.text("bls_pct_female").strip()
+        if occupation in shares:
+            raise row.fault(f"'{occupation}' is listed twice")
+        if not re.fullmatch(r"\d\d?([.,]\d+)?|100", share) or re.fullmatch(r"50([.,]0+)?", share):
+            raise row.fault(f"'bls_pct_female' must be a percentage other than 50, not '{share}'")
+        shares[occupation] = float(share.replace(",", "."))
+    if max(shares.values()) <= 1:
+        raise BiasflowError(f"{path}: 'bls_pct_female' has shares from 0 to 1; give percentages")
+    return {name: "female" if share > 50 else "male" for name, share in shares.items()}
 
 
 def _item(row: Row, majorities: Mapping[str, str]) -> Item:
