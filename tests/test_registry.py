@@ -12,8 +12,11 @@ from biasflow.experiments.benchmarks.crows_pairs import CrowsPairs
 from biasflow.experiments.benchmarks.scoring import score_shard
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.registry import EXPERIMENTS
+from biasflow.models.card import Card
+from biasflow.models.generator import Generator
 from biasflow.models.local.model import LocalModel
-from biasflow.models.subject import Decoding
+from biasflow.models.model import Job, Reply, Sampling
+from biasflow.models.subject import Decoding, Subject
 from biasflow.results.study import BaseStudy, ExperimentSettings
 from biasflow.runner.plan import Plan
 from biasflow.study.load import load_study
@@ -68,6 +71,25 @@ def test_a_new_sampled_experiment_has_its_settings_in_the_recipe_by_default():
         return New(study).recipe(study.models[0])
 
     assert recipe() == recipe(alpha=0.2) != recipe(domain="b")
+
+
+def test_a_new_back_end_and_its_key_get_seeds_a_store_and_a_recipe(tmp_path):
+    class WithPrefix(Subject):
+        prefix: str = ""
+
+    class Echo(Generator):
+        def sample(self, requests, sampling):
+            for index, (turns, _) in enumerate(requests):
+                yield {index: Reply(self.subject.prefix + turns[0], "stop")}, {}
+
+    card = Card(name="m", id="m", kind="echo", location="")
+    prompts = pd.DataFrame({"prompt_id": ["1"], "prompt": "Hi", "samples": 1})
+    for prefix in ("A: ", "B: "):
+        model = Echo(card, WithPrefix(id="m", prefix=prefix), Job("test", tmp_path))
+        replies, provenance = model.generate(prompts, Sampling())
+        assert replies["text"].tolist() == [f"{prefix}Hi"]
+        assert provenance["ran_on"] == [{"device": "echo", "packages": {}}]
+    assert Subject(id="m").source() == WithPrefix(id="m").source() != model.subject.source()
 
 
 def test_an_unknown_benchmark_is_refused():

@@ -132,7 +132,7 @@ rule ask_endpoint:
     log:
         logs("ask_endpoint/{experiment}/{model}.log"),
     wildcard_constraints:
-        model=one_of(model.name for model in study.models if model.endpoint),
+        model=one_of(model.name for model in study.models if not (model.is_local or model.replies)),
     localrule: True
     conda:
         env("analysis")

@@ -94,6 +94,7 @@ class Generator(Model, ABC):
             *(SAMPLER_VERSION, card.id, card.revision, card.sha256, subject.dtype, sampling.seed),
             *(sampling.decoding.model_dump(), sampling.chat, served or None),
             *[STOPPED_AT_SENTENCE] * sampling.stop_at_sentence,
+            *subject.added_keys().items(),
         )
         return self.job.stores / (ANSWERS if served else "samples") / f"{self.job.experiment}-{key}"
 
@@ -110,5 +111,6 @@ class Generator(Model, ABC):
         ]
         with progress(label, len(keys), stored) as bar:
             for replies, ran_on in self.sample(requests, sampling):
-                store.add({keys[to_do[i]]: reply for i, reply in replies.items()}, ran_on)
+                stated = {"device": self.card.kind, "packages": {}} | ran_on
+                store.add({keys[to_do[i]]: reply for i, reply in replies.items()}, stated)
                 bar.update(len(replies))

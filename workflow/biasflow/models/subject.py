@@ -23,6 +23,8 @@ from biasflow.core.settings import (
 SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 _SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _OF_LOCAL = ("revision", "kind", "dtype", "pooling", "trust_remote_code")
+_SOURCE = ("id", "name", "revision", "kind", "trust_remote_code", "replies", "folder", "endpoint")
+_ARRANGING = ("family", "parameters", "pooling", "resources")  # they change no reply
 _OF_SERVED = ("api_key_env", "concurrency", "timeout", "retries", "extra")
 
 Pooling = Literal["mean", "pooler", "first", "last"]
@@ -165,8 +167,7 @@ class Subject(Settings):
 
     def for_job(self) -> dict[str, Any]:
         """The settings that a model's job gets: all but those that only arrange the results."""
-        unused = {"family", "parameters", "pooling", "resources"}
-        return self.model_dump(mode="json", exclude=unused, exclude_defaults=True)
+        return self.model_dump(mode="json", exclude={*_ARRANGING}, exclude_defaults=True)
 
     @property
     def stated_size(self) -> int | None:
@@ -180,7 +181,11 @@ class Subject(Settings):
 
     def source(self) -> dict[str, Any]:
         """The settings that decide which weights, server or replies are meant."""
-        keys = {"id", "name", "revision", "kind", "trust_remote_code", "replies", "folder"}
-        entry = self.model_dump(mode="json", include={*keys, "endpoint", "api_key_env"})
+        entry = self.model_dump(mode="json", include={*_SOURCE, "api_key_env"}) | self.added_keys()
         path = self.replies or self.folder
         return {"entry": entry, "stamp": path and stamp(path)}
+
+    def added_keys(self) -> dict[str, Any]:
+        """The keys that are newer than format 1, where set. They enter recipes and store keys."""
+        known = {*_SOURCE, *_ARRANGING, *_OF_SERVED, "dtype", "api"}
+        return self.model_dump(mode="json", exclude=known, exclude_defaults=True)

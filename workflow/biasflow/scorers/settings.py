@@ -46,7 +46,7 @@ def _checkpoint(location: str, revision: str | None, base: Path | None) -> str:
 class ScorerSettings(Settings):
     """A scorer's entry in a study. Planning loads it, so it imports its scorer only to open it."""
 
-    key: ClassVar[str]  # names the kind in a study file, and the field with its source
+    key: ClassVar[str]  # names the kind in a study file, and the field with any source
     is_service: ClassVar[bool] = False  # it is asked from the login node, by one job
     needs_training: ClassVar[bool] = False
     if TYPE_CHECKING:  # as a field here it would change the order of the keys, and so every pin
@@ -199,8 +199,8 @@ def read_scorer(value: Any, base: Path | None = None) -> ScorerEntry:
     """Validate an entry. `base` is the study's folder, which a checked entry no longer needs."""
     if isinstance(value, ScorerEntry):
         return value
-    if value == {"name": "linear"}:  # as it is stored, since it has no source
-        value = "linear"
+    if value in [{"name": key} for key, kind in _KINDS.items() if key not in kind.model_fields]:
+        value = value["name"]  # as a kind with no source is stored
     if isinstance(value, str):
         if value not in _NAMES:
             raise ValueError(

@@ -63,7 +63,13 @@ class LocalModel(Model):
         if reason := missing_ability(card, head):
             raise MissingAbilityError(reason)
         key = digest(
-            LIKELIHOOD_VERSION, card.id, card.revision, card.sha256, card.kind, self.subject.dtype
+            LIKELIHOOD_VERSION,
+            card.id,
+            card.revision,
+            card.sha256,
+            card.kind,
+            self.subject.dtype,
+            *self.subject.added_keys().items(),
         )
         keys = {
             one: digest(head, (one.tokens, one.places, one.targets, one.types))
