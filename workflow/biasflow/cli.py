@@ -13,8 +13,6 @@ from biasflow.core.messages import plain_errors
 from biasflow.core.paths import ANSWERS, ROOT, STORES
 from biasflow.results.layout import summary
 from biasflow.runner.launch import run
-from biasflow.study.load import load_study, open_results
-from biasflow.study.schema import Study
 
 
 def init() -> None:
@@ -41,6 +39,7 @@ def plan(file: Path) -> int:
     """Print each model's work and resources. Return 1 if a model was not found."""
     from biasflow.runner.outline import estimate
     from biasflow.runner.plan import Plan
+    from biasflow.study.load import load_study
 
     (planned := Plan(load_study([file]))).check()
     found, text = estimate(planned)
@@ -51,6 +50,7 @@ def plan(file: Path) -> int:
 def check(folder: Path) -> int:
     """Print the bias tests' verdicts. Return 1 unless all have passed."""
     from biasflow.experiments.bias_tests.check import check
+    from biasflow.study.load import open_results
 
     passed, verdicts = check(open_results(folder))
     print(verdicts)
@@ -60,6 +60,7 @@ def check(folder: Path) -> int:
 def audit(given: argparse.Namespace) -> None:
     """Export a sheet to label, or import one and remake the report."""
     from biasflow.experiments.stereotype.audit.sheet import export, read_back
+    from biasflow.study.load import open_results
 
     if given.step == "export":
         print(export(open_results(given.results), given.sheet, given.size, given.seed))
@@ -135,5 +136,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             case "clean":
                 clean(answers=given.answers)
             case "schema":
+                from biasflow.study.schema import Study
+
                 print(json.dumps(Study.model_json_schema(), indent=2))
     return 0

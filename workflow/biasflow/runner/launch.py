@@ -13,7 +13,7 @@ from biasflow.core.paths import RESULTS, ROOT
 from biasflow.results.layout import summary
 from biasflow.runner.snakemake_api import parse_flags
 from biasflow.runner.study_copy import for_snakemake
-from biasflow.study.load import study_name
+from biasflow.study.document import study_name
 
 
 def run(file: Path, flags: Sequence[str]) -> int:

@@ -15,7 +15,8 @@ from biasflow.runner.outline import describe
 from biasflow.runner.plan import Plan
 from biasflow.runner.snakemake_api import Due, Invocation, lock_advice
 from biasflow.runner.study_copy import original
-from biasflow.study.load import anchor_data_dir, load_study, study_name
+from biasflow.study.document import study_name
+from biasflow.study.load import anchor_data_dir, load_study
 
 
 def read_plan(call: Invocation, config: Mapping[str, Any]) -> Plan:
