@@ -1,0 +1,41 @@
+"""The rows that a release gave for all eleven experiments, from records with missing values."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from biasflow.report import style
+from forked import draw_nothing
+from running import biasflow, read_csv
+
+FROZEN = Path(__file__).with_name("data") / "results-v2"
+KEYS = {"metrics.csv": 6, "comparisons.csv": 8}
+
+
+def assert_rows_kept(released, remade, keys):
+    """Every released row is there with all its cells. Other rows may have been added."""
+    kept = released[list(released)[:keys]].merge(remade, how="left", validate="one_to_one")
+    pd.testing.assert_frame_equal(kept[list(released)], released, rtol=1e-9, atol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    folder = shutil.copytree(FROZEN, tmp_path_factory.mktemp("frozen") / "results")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(style, "save", draw_nothing)
+        assert "Partial" not in biasflow("report", folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_every_released_row_is_unchanged(reported, name):
+    released = read_csv(FROZEN / f"{name}.gz")
+    assert released["experiment"].nunique() >= 11
+    assert_rows_kept(released, read_csv(reported / name), KEYS[name])
+
+
+def test_every_released_table_and_figure_keeps_its_name(reported):
+    names = (FROZEN / "exhibits.txt").read_text().split()
+    assert [name for name in names if not (reported / name).exists()] == []
