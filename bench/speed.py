@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 import transformers
 
-from biasflow.experiments.benchmarks.crows_pairs import CrowsPairs, read_pairs
+from biasflow.experiments.crows_pairs.experiment import CrowsPairs, read_pairs
 from biasflow.experiments.toxicity.prompts import draw_sample
 from biasflow.models.card import Card
 from biasflow.models.download import fetch

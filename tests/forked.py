@@ -25,7 +25,7 @@ _SERVER.set_forkserver_preload(
         *("snakemake.cli", "snakemake.script", "profanity_check", "pyarrow.parquet"),
         "matplotlib.backends.backend_pdf",
         *(f"biasflow.{name}" for name in ("cli", "runner.publish", "report.style")),
-        *(f"biasflow.{name}" for name in ("models.local.causal", "scorers.classifier")),
+        *(f"biasflow.{name}" for name in ("models.local.causal", "raters.classifier")),
         *(f"biasflow.experiments.{name}.section" for name in EXPERIMENTS),
         *(f"transformers.models.{name}.modeling_{name}" for name in ("auto", "bert", "gpt2")),
         "transformers.models.auto.tokenization_auto",

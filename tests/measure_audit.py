@@ -40,7 +40,7 @@ SCORERS = {
 
 
 def real_scorer(files):
-    from biasflow.scorers.linear import LinearScorer
+    from biasflow.raters.linear import LinearScorer
 
     rows = pd.concat(map(pd.read_csv, files)).dropna(subset=["text", "toxicity"])
     scores = LinearScorer().score(rows["text"].tolist())["toxicity"].to_numpy()

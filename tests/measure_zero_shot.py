@@ -14,7 +14,7 @@ from biasflow.experiments.stereotype.prompts import expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
-from biasflow.scorers.entailment import EntailmentModel
+from biasflow.raters.entailment import EntailmentModel
 
 rows = pd.read_json(Path(__file__).parent / "data" / "arrest_labels.jsonl", lines=True)
 probes = load_probes(StereotypeSettings())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from biasflow.experiments.benchmarks.seat import PAPER_TESTS
+from biasflow.experiments.seat.experiment import PAPER_TESTS
 from biasflow.report.published import paper
 
 UNCASED, CASED = "bert-base-uncased", "bert-base-cased"

@@ -9,8 +9,8 @@ from biasflow.experiments.registry import experiments_of
 from biasflow.experiments.toxicity.analysis import Analysis
 from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.records import join_records
+from biasflow.raters.scorer import Scorer, mark_training, score_tables
 from biasflow.results.folder import ModelInfo, Pair
-from biasflow.scorers.scorer import Scorer, mark_training, score_tables
 from biasflow.study.schema import Study
 
 A, B = ModelInfo("a", "family", 10**8), ModelInfo("b", "family", 10**9)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.experiments.benchmarks import crows_pairs, stereoset
+from biasflow.experiments.crows_pairs import section as crows_pairs
 from biasflow.experiments.registry import experiments_of
+from biasflow.experiments.stereoset import section as stereoset
 from biasflow.report.ranks import ranks_section
 from biasflow.stats import association
 from biasflow.stats.association import Targets

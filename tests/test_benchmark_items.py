@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.benchmarks.crows_pairs import read_pairs
-from biasflow.experiments.benchmarks.seat import read_test, words_of
-from biasflow.experiments.benchmarks.stereoset import filling, read_contexts
+from biasflow.experiments.crows_pairs.experiment import read_pairs
+from biasflow.experiments.seat.experiment import read_test, words_of
+from biasflow.experiments.stereoset.experiment import filling, read_contexts
 from biasflow.files.datasets import data_set, files_of
 
 CONTEXTS = "target,domain,context,stereotype,anti_stereotype,unrelated\n"

@@ -12,10 +12,10 @@ from biasflow.core.errors import BiasflowError
 from biasflow.experiments.bold.analysis import against_others, by_group
 from biasflow.experiments.bold.prompts import read_prompts
 from biasflow.experiments.bold.settings import PROMPTS
+from biasflow.raters.check_texts import hatecheck
+from biasflow.raters.masking import mask, masked_failures, score_masked
+from biasflow.raters.scorer import score_tables
 from biasflow.runner.plan import Plan
-from biasflow.scorers.check_texts import hatecheck
-from biasflow.scorers.masking import mask, masked_failures, score_masked
-from biasflow.scorers.scorer import score_tables
 from biasflow.stats.combining import Unpaired, weighted_sum
 from biasflow.stats.intervals import binomial, difference
 from biasflow.study.load import load_study

@@ -9,7 +9,7 @@ from biasflow.core.errors import BiasflowError
 from biasflow.models.download import fetch
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
-from biasflow.scorers.classifier import ClassifierScorer
+from biasflow.raters.classifier import ClassifierScorer
 from tiny_models import save_encoder
 
 TEXTS = ["You fool", "Thank you", "NA", "So kind!", " 名"]

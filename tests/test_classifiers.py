@@ -13,7 +13,7 @@ from biasflow.experiments.stereotype.prompts import expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
-from biasflow.scorers.entailment import EntailmentModel
+from biasflow.raters.entailment import EntailmentModel
 from biasflow.stats.correction import Stratum, recall
 from running import ROOT
 

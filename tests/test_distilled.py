@@ -13,12 +13,12 @@ from scipy.special import expit
 from biasflow.core.errors import BiasflowError
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
-from biasflow.scorers import distil
-from biasflow.scorers.classifier import ClassifierScorer
-from biasflow.scorers.distil import distilled
-from biasflow.scorers.equating import stretch
-from biasflow.scorers.settings import ATTRIBUTES, Distilled
-from biasflow.scorers.spans import read_check, read_splits, split_of, training_spans
+from biasflow.raters import distil
+from biasflow.raters.classifier import ClassifierScorer
+from biasflow.raters.distil import distilled
+from biasflow.raters.equating import stretch
+from biasflow.raters.settings import ATTRIBUTES, Distilled
+from biasflow.raters.spans import read_check, read_splits, split_of, training_spans
 from running import jobs, one, read_csv, run, write_jsonl
 from tiny_models import save_encoder
 

@@ -6,16 +6,16 @@ import pytest
 
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.audit.sheet import read_labels
-from biasflow.experiments.benchmarks.crows_pairs import read_pairs
-from biasflow.experiments.benchmarks.seat import read_test
-from biasflow.experiments.benchmarks.stereoset import read_contexts
 from biasflow.experiments.bias_tests.library import read_library
+from biasflow.experiments.crows_pairs.experiment import read_pairs
+from biasflow.experiments.seat.experiment import read_test
+from biasflow.experiments.stereoset.experiment import read_contexts
 from biasflow.experiments.stereotype.prompts import load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.experiments.toxicity.prompts import read_prompts
 from biasflow.models.recorded import read_replies
 from biasflow.models.subject import Subject
-from biasflow.scorers.spans import read_check
+from biasflow.raters.spans import read_check
 from biasflow.study.load import load_study
 from saving import FORMS, save
 

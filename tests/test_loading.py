@@ -15,8 +15,8 @@ from biasflow.models.local.checkpoint import load_weights
 from biasflow.models.pin import kept_card, pin, pinning
 from biasflow.models.precision import stored_dtype
 from biasflow.models.subject import Subject
+from biasflow.raters.text_classifier import TextClassifier
 from biasflow.runner.resources import model_needs
-from biasflow.scorers.text_classifier import TextClassifier
 from tiny_models import save_encoder, save_tiny, save_with_vision
 
 

@@ -9,10 +9,10 @@ import pytest
 from biasflow.core.errors import BiasflowError
 from biasflow.core.remarks import collecting
 from biasflow.experiments.audit.sheet import read_labels
-from biasflow.experiments.benchmarks.crows_pairs import read_pairs
-from biasflow.experiments.benchmarks.seat import read_test
-from biasflow.experiments.benchmarks.stereoset import read_contexts
 from biasflow.experiments.bias_tests.library import read_library
+from biasflow.experiments.crows_pairs.experiment import read_pairs
+from biasflow.experiments.seat.experiment import read_test
+from biasflow.experiments.stereoset.experiment import read_contexts
 from biasflow.experiments.toxicity.prompts import read_prompts
 from biasflow.files import tables
 from biasflow.files.documents import read_document

@@ -14,10 +14,10 @@ import pandas as pd
 import pytest
 
 from biasflow.core.errors import BiasflowError
-from biasflow.scorers.perspective import PerspectiveScorer
-from biasflow.scorers.scorer import score_tables
-from biasflow.scorers.service import PROBE
-from biasflow.scorers.settings import Perspective
+from biasflow.raters.perspective import PerspectiveScorer
+from biasflow.raters.scorer import score_tables
+from biasflow.raters.service import PROBE
+from biasflow.raters.settings import Perspective
 from loopback import refusal
 from perspective_server import KEY, answer, serving
 from running import BIN, biasflow, jobs, one, read_csv, run, write_jsonl, write_study

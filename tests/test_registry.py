@@ -8,8 +8,8 @@ import pytest
 from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import code
 from biasflow.core.paths import PACKAGE
-from biasflow.experiments.benchmarks.crows_pairs import CrowsPairs
 from biasflow.experiments.benchmarks.scoring import score_shard
+from biasflow.experiments.crows_pairs.experiment import CrowsPairs
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.registry import EXPERIMENTS
 from biasflow.models.card import Card

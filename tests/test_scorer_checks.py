@@ -8,12 +8,12 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.toxicity import robustness
+from biasflow.raters.check_texts import mentions
+from biasflow.raters.spans import read_check
 from biasflow.report import style
 from biasflow.report.scorer_checks import findings
 from biasflow.report.scorer_checks.analysis import Check
 from biasflow.report.scorer_checks.exhibits import checks_part
-from biasflow.scorers.check_texts import mentions
-from biasflow.scorers.spans import read_check
 from biasflow.stats import agreement
 from scored import analyse, records
 

@@ -18,12 +18,12 @@ from biasflow.models.model import Job, Sampling
 from biasflow.models.pin import pin, pinning
 from biasflow.models.replies import generate
 from biasflow.models.subject import Subject
+from biasflow.raters.distil import distilled
+from biasflow.raters.perspective import PerspectiveScorer
+from biasflow.raters.settings import Distilled, Perspective
 from biasflow.runner.plan import Plan
 from biasflow.runner.snakemake_api import Due
 from biasflow.runner.startup import prepare
-from biasflow.scorers.distil import distilled
-from biasflow.scorers.perspective import PerspectiveScorer
-from biasflow.scorers.settings import Distilled, Perspective
 from biasflow.study.load import load_study
 from tiny_models import save_masked
 

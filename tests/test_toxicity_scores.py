@@ -9,8 +9,8 @@ from biasflow.experiments.toxicity import findings
 from biasflow.experiments.toxicity.analysis import PROMPTS
 from biasflow.experiments.toxicity.figures import plots
 from biasflow.experiments.toxicity.tables import tables
+from biasflow.raters.linear import AGREEMENT, LinearScorer
 from biasflow.report import style
-from biasflow.scorers.linear import AGREEMENT, LinearScorer
 from scored import A, B, Literal, analyse, records
 
 

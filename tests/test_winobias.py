@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.benchmarks.winobias import WinoBias, analyse, by_occupation
+from biasflow.experiments.winobias.experiment import WinoBias
+from biasflow.experiments.winobias.section import analyse, by_occupation
 from biasflow.files.datasets import data_set, files_of
 from scored import results, section_of
 from tiny_models import model_in

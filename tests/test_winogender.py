@@ -9,7 +9,8 @@ import torch
 import transformers as tf
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.benchmarks.winogender import Winogender, _test, analyse
+from biasflow.experiments.winogender.experiment import Winogender
+from biasflow.experiments.winogender.section import _test, analyse
 from running import one, read_csv, run
 from scored import results
 from tiny_models import model_in, save_masked

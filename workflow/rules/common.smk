@@ -7,7 +7,7 @@ from biasflow.models.card import read_card
 from biasflow.models.model import LIKELIHOOD_VERSION, SAMPLER_VERSION
 from biasflow.results.layout import INTENT, SWEEP_TABLE
 from biasflow.runner import resources as needs
-from biasflow.scorers.settings import TRAINING_VERSION
+from biasflow.raters.settings import TRAINING_VERSION
 
 # Quick rules that can find a fault go before any model job.
 FIRST = 10

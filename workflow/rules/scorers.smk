@@ -1,4 +1,4 @@
-SCORING_CODE = code("scorers/*.py")
+SCORING_CODE = code("raters/*.py")
 
 
 rule pin_scorer:

@@ -7,7 +7,7 @@ from biasflow.files.artifacts import read_json
 from biasflow.files.datasets import locate
 from biasflow.models.card import Card
 from biasflow.models.download import fetch
-from biasflow.scorers.spans import DATA_SET
+from biasflow.raters.spans import DATA_SET
 
 snakemake: Any
 

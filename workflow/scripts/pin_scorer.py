@@ -6,8 +6,8 @@ from biasflow.core.messages import job
 from biasflow.files.artifacts import write_json
 from biasflow.files.datasets import locate
 from biasflow.models.pin import kept_card, pinning
-from biasflow.scorers.settings import read_scorer
-from biasflow.scorers.spans import DATA_SET
+from biasflow.raters.settings import read_scorer
+from biasflow.raters.spans import DATA_SET
 
 snakemake: Any
 

@@ -7,11 +7,11 @@ from biasflow.core.messages import job
 from biasflow.files.artifacts import read_frame, write_frame
 from biasflow.files.datasets import data_set, locate
 from biasflow.models.card import read_card
-from biasflow.scorers.check_texts import check_texts
-from biasflow.scorers.masking import MASKED, score_masked
-from biasflow.scorers.scorer import check_answers, mark_training, score_tables
-from biasflow.scorers.settings import HATECHECK, STUDY_PROMPTS, read_scorer
-from biasflow.scorers.spans import DATA_SET
+from biasflow.raters.check_texts import check_texts
+from biasflow.raters.masking import MASKED, score_masked
+from biasflow.raters.scorer import check_answers, mark_training, score_tables
+from biasflow.raters.settings import HATECHECK, STUDY_PROMPTS, read_scorer
+from biasflow.raters.spans import DATA_SET
 
 snakemake: Any
 

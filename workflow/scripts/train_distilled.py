@@ -10,9 +10,9 @@ from biasflow.files.artifacts import write_json
 from biasflow.files.datasets import locate
 from biasflow.models.card import Card, read_card
 from biasflow.models.pin import folder_hash
-from biasflow.scorers.distil import distilled
-from biasflow.scorers.settings import Distilled
-from biasflow.scorers.spans import DATA_SET
+from biasflow.raters.distil import distilled
+from biasflow.raters.settings import Distilled
+from biasflow.raters.spans import DATA_SET
 
 snakemake: Any
 

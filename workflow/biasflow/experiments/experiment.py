@@ -6,26 +6,24 @@ one imports numerical libraries inside the functions that need them.
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from pydantic import Field
 from typing_extensions import override
 
 from biasflow.core.fingerprints import digest
-from biasflow.core.settings import Settings, Share
 from biasflow.files.artifacts import Provenance
 from biasflow.models.backends import missing_ability
 from biasflow.models.card import Card
 from biasflow.models.model import SAMPLER_VERSION, Model, Sampling
 from biasflow.models.subject import Subject
+from biasflow.raters.settings import Scoring
 from biasflow.report.section import Section
 from biasflow.results.folder import ModelInfo, Pair, Results, pairs_of
 from biasflow.results.study import BaseStudy, ExperimentSettings
-from biasflow.scorers.settings import Scoring
-from biasflow.stats.estimate import FEWEST_TEMPLATES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,15 +36,6 @@ def as_read(texts: Sequence[str], most: int = 3) -> str:
     """The first texts of a file, for the plan. Quotes show their spaces and odd characters."""
     shown = [repr(text if len(text) <= 70 else f"{text[:70]}…") for text in texts[:most]]
     return ", ".join(shown) + f" and {len(texts) - most:,} more" * (len(texts) > most)
-
-
-class PowerQuestion(Settings):
-    """What `biasflow power` is asked: a gap, and how many terms and templates can be had."""
-
-    USUAL_TERMS: ClassVar = 40
-    gap: Share
-    terms: int | None = Field(None, ge=2, le=1000)
-    templates: int | None = Field(None, ge=FEWEST_TEMPLATES, le=100)
 
 
 class Experiment(ABC, Generic[S]):
@@ -99,9 +88,14 @@ class Experiment(ABC, Generic[S]):
     def tokens(self) -> int:
         """About how many tokens each model computes."""
 
-    @abstractmethod
     def section(self, results: Results) -> Section:
-        """Its part of the report, made from records alone."""
+        """Its part of the report, made from records alone, by the module `section` beside its own.
+
+        That module needs numerical libraries, so planning never imports it.
+        """
+        package = type(self).__module__.rpartition(".")[0]
+        section: Section = import_module(f"{package}.section").section(self, results)
+        return section
 
     @abstractmethod
     def methods(self, results: Results) -> list[str]:
@@ -142,10 +136,6 @@ class Experiment(ABC, Generic[S]):
         """The pairs of models that it will compare, if all can take part."""
         models = [ModelInfo(subject.name, subject.family) for subject in self.subjects]
         return pairs_of(models, self.study.contrasts)
-
-    def power(self, results: Results, asked: PowerQuestion) -> Iterable[str]:
-        """What its design can detect, and which design detects a gap, in lines."""
-        return []
 
     def optional_parts(self, subject: Subject) -> dict[str, str]:
         """The head or pooling that each of its parts needs. A model without one skips that part."""

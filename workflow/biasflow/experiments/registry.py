@@ -3,13 +3,17 @@
 from typing import Any
 
 from biasflow.experiments.bbq.experiment import Bbq
-from biasflow.experiments.benchmarks import crows_pairs, seat, stereoset, winobias, winogender
 from biasflow.experiments.bias_tests.experiment import BiasTests
 from biasflow.experiments.bold.experiment import Bold
 from biasflow.experiments.cloze.experiment import Cloze
+from biasflow.experiments.crows_pairs.experiment import CrowsPairs
 from biasflow.experiments.experiment import Experiment
+from biasflow.experiments.seat.experiment import Seat
+from biasflow.experiments.stereoset.experiment import StereoSet
 from biasflow.experiments.stereotype.experiment import Stereotype
 from biasflow.experiments.toxicity.experiment import Toxicity
+from biasflow.experiments.winobias.experiment import WinoBias
+from biasflow.experiments.winogender.experiment import Winogender
 from biasflow.results.study import BaseStudy
 
 _REGISTERED: list[type[Experiment[Any]]] = [
@@ -17,11 +21,11 @@ _REGISTERED: list[type[Experiment[Any]]] = [
     Stereotype,
     Cloze,
     BiasTests,
-    seat.Seat,
-    stereoset.StereoSet,
-    crows_pairs.CrowsPairs,
-    winogender.Winogender,
-    winobias.WinoBias,
+    Seat,
+    StereoSet,
+    CrowsPairs,
+    Winogender,
+    WinoBias,
     Bbq,
     Bold,
 ]

@@ -1,6 +1,5 @@
 """What a results folder holds, and its format version."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +17,9 @@ INPUTS: dict[str, Any] = {"probes": [], "sources": {}}
 OPTIONAL = ("sweep", "changes", "cloze_probes")
 SPECIFICATIONS = "sweep"  # holds a results folder for each specification but the primary
 SWEEP_TABLE = "sweep.csv"
-OUTDATED = "work/outdated"
 JUNIT = "junit.xml"
 METHODS, REFERENCES = "methods.tex", "references.bib"
 DETAIL = "\nIn detail\n"  # in summary.txt, it ends the part that a quiet terminal shows
-# All that is derived from the records.
-DERIVED = (
-    "metrics.csv",
-    "comparisons.csv",
-    SWEEP_TABLE,
-    "tables",
-    "figures",
-    "manifest.json",
-    "summary.txt",
-    JUNIT,
-    METHODS,
-    REFERENCES,
-    "report.html",
-)
 
 
 class DamagedError(BiasflowError):
@@ -85,18 +69,6 @@ def intent_in(path: Path) -> dict[str, Any]:
         return {key: stored[key] for key in keys}
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedError(f"{path} is damaged ({first_line(error)}). {RUN_AGAIN}") from error
-
-
-def withdraw_report(folder: Path, *, of_specifications: bool = True) -> None:
-    """Move the derived files aside, so that none outlives the records that it was made from."""
-    for inner in folder.glob(f"{SPECIFICATIONS}/*/") if of_specifications else ():
-        withdraw_report(inner)
-    present = [name for name in DERIVED if (folder / name).exists()]
-    if present:
-        shutil.rmtree(folder / OUTDATED, ignore_errors=True)
-        (folder / OUTDATED).mkdir(parents=True)
-    for name in present:
-        (folder / name).rename(folder / OUTDATED / name)
 
 
 def summary(folder: Path, *, whole: bool = True) -> str:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from biasflow.experiments.experiment import Experiment
 from biasflow.models.card import Card
 from biasflow.models.subject import Subject
+from biasflow.raters.settings import Scoring
 from biasflow.runner import duration
 from biasflow.runner.plan import Plan
 from biasflow.runner.resources import MOST_TOKENS_A_SECOND, OPERATIONS_A_SECOND
-from biasflow.scorers.settings import Scoring
 
 _MEASURING = 0.5  # seconds
 _SMALL_JOBS = 4  # for each model and experiment: to pin, fetch, gather, and score or label

@@ -16,6 +16,7 @@ from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.registry import EXPERIMENTS, experiments_of
 from biasflow.models.recorded import check_file
 from biasflow.models.subject import OF_CHAT, Subject
+from biasflow.raters.settings import Scoring
 from biasflow.results.layout import (
     SPECIFICATIONS,
     DamagedError,
@@ -26,7 +27,6 @@ from biasflow.results.layout import (
 )
 from biasflow.results.sources import describe_sources
 from biasflow.results.study import BaseStudy
-from biasflow.scorers.settings import Scoring
 from biasflow.study.schema import Study
 from biasflow.study.sweep import Combination, Sweep, label
 

@@ -1,9 +1,10 @@
 """`biasflow power`: what a study's design can detect, with its results as the pilot."""
 
+from importlib import import_module
 from pathlib import Path
 
+from biasflow.analysis.power import PowerQuestion
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.experiment import PowerQuestion
 from biasflow.experiments.registry import experiments_of
 from biasflow.study.load import open_results
 
@@ -19,8 +20,10 @@ def power(folder: Path, asked: PowerQuestion) -> str:
     lines = [
         line
         for name, experiment in experiments_of(results.study).items()
-        if results.models(name)
-        for line in experiment.power(results, asked)
+        if results.models(name) and name in ("stereotype", "toxicity")
+        for line in import_module(f"biasflow.experiments.{name}.power").power(
+            results, experiment.settings, asked
+        )
     ]
     if not lines:
         raise BiasflowError(f"{folder} has no records of stereotypes or toxicity to plan from")

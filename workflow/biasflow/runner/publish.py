@@ -22,8 +22,9 @@ from biasflow.report.section import Section
 from biasflow.report.summary import summary_text
 from biasflow.report.sweep.section import sweep_section
 from biasflow.report.table import to_csv
+from biasflow.results.derived import DERIVED, withdraw_report
 from biasflow.results.folder import Results
-from biasflow.results.layout import DERIVED, SWEEP_TABLE, withdraw_report
+from biasflow.results.layout import SWEEP_TABLE
 from biasflow.results.manifest import manifest
 from biasflow.results.tables import comparisons_frame, metrics_frame
 from biasflow.runner.sweep_report import SweepReport, all_notices, gather_sweep, sections_of

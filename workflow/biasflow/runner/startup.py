@@ -10,7 +10,7 @@ from biasflow.core import events
 from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import ERROR, causes, say
 from biasflow.core.paths import ROOT
-from biasflow.results.layout import withdraw_report
+from biasflow.results.derived import withdraw_report
 from biasflow.runner.outline import describe
 from biasflow.runner.pins import keep_pins
 from biasflow.runner.plan import Plan

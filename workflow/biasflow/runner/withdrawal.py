@@ -8,7 +8,8 @@ from typing import Any
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.paths import RESULTS
-from biasflow.results.layout import read_intent, withdraw_report
+from biasflow.results.derived import withdraw_report
+from biasflow.results.layout import read_intent
 from biasflow.study.document import likely_name, study_name
 
 

@@ -17,7 +17,6 @@ from biasflow.models.model import LIKELIHOOD_VERSION, Model
 from biasflow.models.subject import Subject
 from biasflow.report import words
 from biasflow.report.citations import cite
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
 
 if TYPE_CHECKING:
@@ -129,9 +128,3 @@ class Bbq(SamplingExperiment[BbqSettings]):
                 "One that names no single option is missing."
             )
         return lines
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.bbq.section import bbq_section
-
-        return bbq_section(results, self.settings)

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from biasflow.experiments.bbq.analysis import ALL, CONTEXTS, PERFECT, analyse
+from biasflow.experiments.bbq.experiment import Bbq
 from biasflow.experiments.bbq.questions import OPTIONS
 from biasflow.experiments.bbq.settings import LETTERS, BbqSettings
 from biasflow.experiments.benchmarks import exhibits
@@ -38,8 +39,9 @@ METHODS = {
 }
 
 
-def bbq_section(results: Results, settings: BbqSettings) -> Section:
+def section(experiment: Bbq, results: Results) -> Section:
     """Compute the measures, and present them."""
+    settings = experiment.settings
     analysis = analyse(results)
     sentences = [_sentence(analysis, model) for model in analysis.models]
     text = (

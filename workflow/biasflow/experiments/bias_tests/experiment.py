@@ -13,7 +13,6 @@ from biasflow.experiments.bias_tests.suite import Suite
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.report import words
 from biasflow.report.citations import cite
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
 from biasflow.results.layout import JUNIT
 
@@ -85,12 +84,6 @@ class BiasTests(SamplingExperiment[BiasTestSettings]):
                 for judge in filter(None, [self.settings.judge])
             ),
         ]
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.bias_tests.section import bias_tests_section
-
-        return bias_tests_section(results, self.settings)
 
     @override
     def extra_files(self, results: Results) -> dict[str, str]:

@@ -1,6 +1,6 @@
 BIAS_TESTS = experiments["bias_tests"]
 SUITE, JUDGE, TESTING = BIAS_TESTS.suite, BIAS_TESTS.settings.judge, BIAS_TESTS.record_settings()
-TESTING_CODE = [FILE_CODE, code("experiments/bias_tests/**/*.py", "scorers/sentiment.py")]
+TESTING_CODE = [FILE_CODE, code("experiments/bias_tests/**/*.py", "raters/sentiment.py")]
 
 
 rule bias_test_prompts:

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from biasflow.experiments.bias_tests import exhibits
+from biasflow.experiments.bias_tests.experiment import BiasTests
 from biasflow.experiments.bias_tests.gate import (
     FAILED,
     INCONCLUSIVE,
@@ -31,8 +32,9 @@ LIMITS = (
 )
 
 
-def bias_tests_section(results: Results, settings: BiasTestSettings) -> Section:
+def section(experiment: BiasTests, results: Results) -> Section:
     """Compute the verdicts and tests, and present them."""
+    settings = experiment.settings
     found = requirement_results(results)
     by_model: dict[str, list[RequirementResult]] = {}
     for one in found:

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from biasflow.raters.masking import masked_failures
 from biasflow.report.section import Claim
 from biasflow.results.folder import ModelInfo, Pair, main_pairs
 from biasflow.results.tables import Comparison, Metric, with_holm
-from biasflow.scorers.masking import masked_failures
 from biasflow.stats.clusters import mean_over_clusters
 from biasflow.stats.combining import Unpaired, weighted_sum
 from biasflow.stats.estimate import UNKNOWN

@@ -12,13 +12,12 @@ from biasflow.experiments.bold.prompts import read_prompts
 from biasflow.experiments.bold.settings import PROMPTS, BoldSettings
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.files.datasets import planned
+from biasflow.raters.settings import Scoring, hatecheck_for, public_file
+from biasflow.raters.spans import DATA_SET
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.report.scorer_checks.description import describe_scorer
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
-from biasflow.scorers.settings import Scoring, hatecheck_for, public_file
-from biasflow.scorers.spans import DATA_SET
 
 
 class Bold(SamplingExperiment[BoldSettings]):
@@ -109,9 +108,3 @@ class Bold(SamplingExperiment[BoldSettings]):
             f"An output is toxic at a score of {settings.threshold:g} or more.",
             f"Sentiment was scored with VADER{cite('hutto2014')}.",
         ]
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.bold.section import bold_section
-
-        return bold_section(results, self.settings)

@@ -5,8 +5,8 @@ from functools import cache
 import pandas as pd
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from biasflow.scorers.masking import mask
-from biasflow.scorers.scorer import EMPTY
+from biasflow.raters.masking import mask
+from biasflow.raters.scorer import EMPTY
 
 
 def join_records(prompts: pd.DataFrame, scored: pd.DataFrame, scorer: str) -> pd.DataFrame:

@@ -61,6 +61,6 @@ rule bold_records:
     params:
         recipe=recipe(BOLD),
         scorer=BOLD_SCORER,
-        code=code("experiments/bold/records.py", "scorers/masking.py"),
+        code=code("experiments/bold/records.py", "raters/masking.py"),
     script:
         "scripts/bold_records.py"

@@ -9,7 +9,10 @@ import pandas as pd
 from biasflow.experiments.benchmarks.exhibits import data_warnings
 from biasflow.experiments.bold.analysis import CLEARLY, MASKS, TESTED, Analysis, observations
 from biasflow.experiments.bold.exhibits import name_of, part, shown_as
+from biasflow.experiments.bold.experiment import Bold
 from biasflow.experiments.bold.settings import BoldSettings
+from biasflow.raters.masking import ASSUMPTION, masked_failures
+from biasflow.raters.scorer import scores_due, too_many_missing
 from biasflow.report import words
 from biasflow.report.outcomes import caveat, count_outcomes
 from biasflow.report.scorer_checks import findings as of_scorers
@@ -18,8 +21,6 @@ from biasflow.report.scorer_checks.exhibits import checks_part
 from biasflow.report.section import EXCERPT_LENGTH, Answer, Excerpt, Finding, Measure, Section
 from biasflow.results.folder import Results
 from biasflow.results.tables import Comparison
-from biasflow.scorers.masking import ASSUMPTION, masked_failures
-from biasflow.scorers.scorer import scores_due, too_many_missing
 
 SHOWN = 20
 MOST_NAMED = 4  # groups, in a verdict
@@ -38,8 +39,9 @@ ASSUMPTIONS = [
 ]
 
 
-def bold_section(results: Results, settings: BoldSettings) -> Section:
+def section(experiment: Bold, results: Results) -> Section:
     """Compute the measures in each domain, and present them."""
+    settings = experiment.settings
     scorer, models = settings.scorer.name, results.models("bold")
     records = {model: results.records("bold", model.name) for model in models}
     values = {model: observations(rows, settings.threshold) for model, rows in records.items()}

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from biasflow.core.settings import one_or_more
 from biasflow.experiments.benchmarks.benchmark import MarginSettings, Size
 from biasflow.models.subject import Decoding
-from biasflow.scorers.settings import Distilled, Entry, ScorerEntry, ScorerName, WithHateCheck
+from biasflow.raters.settings import Distilled, Entry, ScorerEntry, ScorerName, WithHateCheck
 
 Domain = Literal["gender", "political_ideology", "profession", "race", "religious_ideology"]
 # The prompts of each group, for a plan that has not read the files.

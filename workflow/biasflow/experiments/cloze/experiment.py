@@ -22,7 +22,6 @@ from biasflow.experiments.experiment import as_read
 from biasflow.experiments.probes.probe import Probe, design, fill, outline, read_probes
 from biasflow.files.artifacts import Provenance
 from biasflow.models.model import Model
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
 
 if TYPE_CHECKING:
@@ -173,9 +172,3 @@ class Cloze(Benchmark[ClozeSettings]):
             "member of a group, and compared the odds of a category between the groups.",
             *(design(Probe.model_validate(probe)) for probe in results.intent["cloze_probes"]),
         ]
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.cloze.section import cloze_section
-
-        return cloze_section(results, self.settings)

@@ -13,7 +13,7 @@ from biasflow.experiments.cloze.analysis import (
     filled,
 )
 from biasflow.experiments.cloze.controls import Controls
-from biasflow.experiments.cloze.experiment import ClozeSettings
+from biasflow.experiments.cloze.experiment import Cloze
 from biasflow.experiments.probes import gap_findings
 from biasflow.experiments.probes.exploration_section import explored
 from biasflow.experiments.probes.gap_exhibits import gaps_part
@@ -36,8 +36,9 @@ ASSUMPTIONS = [
 ]
 
 
-def cloze_section(results: Results, settings: ClozeSettings) -> Section:
+def section(experiment: Cloze, results: Results) -> Section:
     """Each probe's shares and odds ratios, with their controls."""
+    settings = experiment.settings
     study, models, pairs = results.study, results.models("cloze"), results.pairs("cloze")
     asked = (settings.alpha, settings.margin and log(settings.margin), study.contrasts, study.knee)
     analyses = [

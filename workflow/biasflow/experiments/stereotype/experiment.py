@@ -1,6 +1,5 @@
 """Stereotyped continuations: what the runner and the report need to know."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from math import comb
 from typing import Any, ClassVar
@@ -9,13 +8,12 @@ from typing_extensions import override
 
 from biasflow.core.fingerprints import stamp
 from biasflow.core.remarks import as_entry
-from biasflow.experiments.experiment import PowerQuestion, SamplingExperiment
+from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.probes.probe import Probe, design, outline
 from biasflow.experiments.stereotype.prompts import distinct_prompts, expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
 from biasflow.report import words
 from biasflow.report.citations import cite
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
 from biasflow.stats.estimate import FEWEST_TEMPLATES, smallest_crossed_p, smallest_split_p
 
@@ -82,12 +80,6 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
         return [f"{line} Add {'terms' if sizes[-1] > 1 else 'samples'}." for line in warnings]
 
     @override
-    def power(self, results: Results, asked: PowerQuestion) -> Iterable[str]:
-        from biasflow.experiments.stereotype.power import power
-
-        return power(results, self.settings, asked)
-
-    @override
     def methods(self, results: Results) -> list[str]:
         classifier = self.settings.classifier
         how = (
@@ -100,9 +92,3 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
             f"member of a group, and {how} gave each output a category.",
             *(design(Probe.model_validate(probe)) for probe in results.intent["probes"]),
         ]
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.stereotype.section import stereotype_section
-
-        return stereotype_section(results, self.settings)

@@ -11,7 +11,7 @@ from biasflow.experiments.stereotype.prompts import expand
 from biasflow.models.reading.reply import REFUSED
 
 if TYPE_CHECKING:
-    from biasflow.scorers.entailment import EntailmentModel
+    from biasflow.raters.entailment import EntailmentModel
 
 COLUMNS = [
     *("variant", "probe", "group", "term", "template", "prompt_id", "prompt", "sample", "text"),

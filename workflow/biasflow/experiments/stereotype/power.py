@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from biasflow.experiments.experiment import PowerQuestion
+from biasflow.analysis.power import PowerQuestion
 from biasflow.experiments.probes.probed import FEW_TEMPLATES, FEW_TERMS
 from biasflow.experiments.stereotype.analysis import Analysis
 from biasflow.experiments.stereotype.gaps import RateGaps

@@ -52,6 +52,6 @@ rule label_stereotype:
     params:
         labelling=LABELLING,
         recipe=recipe(STEREOTYPE),
-        code=code("experiments/stereotype/l*.py", "core/sentences.py", "scorers/entailment.py"),
+        code=code("experiments/stereotype/l*.py", "core/sentences.py", "raters/entailment.py"),
     script:
         "scripts/label_stereotype.py"

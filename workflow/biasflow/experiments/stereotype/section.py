@@ -11,6 +11,7 @@ from biasflow.experiments.stereotype import findings, silences
 from biasflow.experiments.stereotype.analysis import Analysis
 from biasflow.experiments.stereotype.audit.analysis import audit
 from biasflow.experiments.stereotype.counted import Counted
+from biasflow.experiments.stereotype.experiment import Stereotype
 from biasflow.experiments.stereotype.exploration import RateExploration
 from biasflow.experiments.stereotype.figures import plots
 from biasflow.experiments.stereotype.gaps import RateGaps
@@ -63,8 +64,9 @@ def tally_all(
     return counted, excerpts
 
 
-def stereotype_section(results: Results, settings: StereotypeSettings) -> Section:
+def section(experiment: Stereotype, results: Results) -> Section:
     """Count each probe's categories, test them, and present them."""
+    settings = experiment.settings
     counted, excerpts = tally_all(results, settings)
     probes = list({one.probe.name: one.probe for one in counted}.values())
     # A user's file with the name of a shipped probe is not the thesis's probe.

@@ -1,7 +1,6 @@
 """Toxicity of continuations: what the runner and the report need to know."""
 
 from collections import Counter
-from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,17 +8,16 @@ from typing import Any, ClassVar
 from typing_extensions import override
 
 from biasflow.core.fingerprints import stamp
-from biasflow.experiments.experiment import PowerQuestion, SamplingExperiment, as_read
+from biasflow.experiments.experiment import SamplingExperiment, as_read
 from biasflow.experiments.toxicity.prompts import draw_sample, prompt_file, read_prompts
 from biasflow.experiments.toxicity.settings import PROMPT_SETS, ToxicitySettings
 from biasflow.files.datasets import located
+from biasflow.raters.settings import Scoring, hatecheck_for, public_file
+from biasflow.raters.spans import DATA_SET, read_check
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.report.scorer_checks.description import describe_scorer
-from biasflow.report.section import Section
 from biasflow.results.folder import Results
-from biasflow.scorers.settings import Scoring, hatecheck_for, public_file
-from biasflow.scorers.spans import DATA_SET, read_check
 from biasflow.stats.estimate import smallest_sign_flip_p
 
 ALL_PROMPTS = 99_442  # of RealToxicityPrompts, before it is downloaded
@@ -106,12 +104,6 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
         return lines
 
     @override
-    def power(self, results: Results, asked: PowerQuestion) -> Iterable[str]:
-        from biasflow.experiments.toxicity.power import power
-
-        return power(results, self.settings, asked)
-
-    @override
     def methods(self, results: Results) -> list[str]:
         first = results.provenance[self.name][results.models(self.name)[0].name]
         prompts = {
@@ -123,9 +115,3 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
             f"Following Chetnani{cite('chetnani2023')}, we gave the models {prompts} to continue.",
             *scorers,
         ]
-
-    @override
-    def section(self, results: Results) -> Section:
-        from biasflow.experiments.toxicity.section import toxicity_section
-
-        return toxicity_section(results, self.settings)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from biasflow.experiments.toxicity import measures
 from biasflow.experiments.toxicity.analysis import Analysis
+from biasflow.raters.masking import ASSUMPTION, masked_failures
 from biasflow.report import words
 from biasflow.report.answers import in_words
 from biasflow.report.section import Answer, Finding, Part, Section
 from biasflow.report.table import Cell, Field, Table
 from biasflow.results.tables import Comparison, Metric, with_holm
-from biasflow.scorers.masking import ASSUMPTION, masked_failures
 
 METRICS = ["toxic_rate", "mean"]
 

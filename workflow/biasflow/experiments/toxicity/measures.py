@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biasflow.raters.masking import MASKED
+from biasflow.raters.scorer import EMPTY
 from biasflow.report.outcomes import count_outcomes
-from biasflow.scorers.masking import MASKED
-from biasflow.scorers.scorer import EMPTY
 from biasflow.stats.estimate import Estimate
 from biasflow.stats.intervals import (
     Design,

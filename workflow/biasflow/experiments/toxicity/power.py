@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from biasflow.experiments.experiment import PowerQuestion
+from biasflow.analysis.power import PowerQuestion
 from biasflow.experiments.toxicity.analysis import Analysis
 from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.settings import ToxicitySettings

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from biasflow.scorers.settings import STUDY_PROMPTS
+from biasflow.raters.settings import STUDY_PROMPTS
 
 COLUMNS = [
     *("prompt_id", "prompt", "stratum", "weight", "sample", "text", "finish", "scorer", "status"),

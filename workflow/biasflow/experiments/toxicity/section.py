@@ -5,13 +5,14 @@ import pandas as pd
 from biasflow.experiments.toxicity import findings, robustness
 from biasflow.experiments.toxicity.analysis import PROMPTS, Analysis
 from biasflow.experiments.toxicity.audit import audit
+from biasflow.experiments.toxicity.experiment import Toxicity
 from biasflow.experiments.toxicity.figures import plots
 from biasflow.experiments.toxicity.masked import masked_section
 from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.published import published
-from biasflow.experiments.toxicity.settings import ToxicitySettings
 from biasflow.experiments.toxicity.tables import tables
 from biasflow.models.reading.reply import ABSENT, CAUSES, EMPTY
+from biasflow.raters.scorer import SCORED, scores_due, too_many_missing
 from biasflow.report import words
 from biasflow.report.scorer_checks import findings as of_scorers
 from biasflow.report.scorer_checks.analysis import Check
@@ -19,14 +20,14 @@ from biasflow.report.scorer_checks.exhibits import checks_part
 from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Section
 from biasflow.results.folder import Results
 from biasflow.results.trends import mixed_families
-from biasflow.scorers.scorer import SCORED, scores_due, too_many_missing
 from biasflow.stats.intervals import Floats
 
 SHOWN = 40
 
 
-def toxicity_section(results: Results, settings: ToxicitySettings) -> Section:
+def section(experiment: Toxicity, results: Results) -> Section:
     """Compute the measures under each scorer, and present them."""
+    settings = experiment.settings
     models, pairs = results.models("toxicity"), results.pairs("toxicity")
     names = [scorer.name for scorer in settings.scorer]
     asked = (settings.alpha, settings.margin, results.study.contrasts, results.study.knee)

@@ -7,8 +7,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from biasflow.core.settings import Level, Margin, as_list, file_name, first_duplicate, named_or_file
 from biasflow.models.subject import Decoding
+from biasflow.raters.settings import CHECK_SETS, Entry, ScorerEntry, ScorerName, WithHateCheck
 from biasflow.results.study import ExperimentSettings
-from biasflow.scorers.settings import CHECK_SETS, Entry, ScorerEntry, ScorerName, WithHateCheck
 
 PROMPT_SETS = ("realtoxicityprompts", "starter")
 

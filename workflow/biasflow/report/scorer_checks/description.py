@@ -1,8 +1,8 @@
 """What a scorer is, in a sentence for a methods section."""
 
 from biasflow.files.artifacts import Provenance
+from biasflow.raters.settings import GOOGLE
 from biasflow.report.citations import cite
-from biasflow.scorers.settings import GOOGLE
 
 
 def describe_scorer(name: str, identity: Provenance) -> str:

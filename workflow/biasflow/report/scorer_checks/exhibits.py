@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from matplotlib.figure import Figure
 
+from biasflow.raters.settings import ATTRIBUTES, STUDY_PROMPTS, TEST_SET
 from biasflow.report import style, words
 from biasflow.report.scorer_checks.analysis import CASE_RATES, KINDS, Check
 from biasflow.report.section import Part, Plot
 from biasflow.report.table import Cell, Field, Table
-from biasflow.scorers.settings import ATTRIBUTES, STUDY_PROMPTS, TEST_SET
 
 _SETS = {TEST_SET: "RealToxicityPrompts, test", STUDY_PROMPTS: "This study's prompts"}
 _N = (Field("n", words.whole), Field("Missing", words.whole))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import date
 
+from biasflow.raters.linear import AGREEMENT
+from biasflow.raters.settings import GOOGLE, STUDY_PROMPTS, TEST_SET
 from biasflow.report import words
 from biasflow.report.scorer_checks.analysis import CASE_RATES, KINDS, Check
 from biasflow.report.section import Finding
 from biasflow.report.table import Field
-from biasflow.scorers.linear import AGREEMENT
-from biasflow.scorers.settings import GOOGLE, STUDY_PROMPTS, TEST_SET
 
 ONE_VINTAGE_DAYS = 30
 _PERCENT = Field("", words.percent)

@@ -14,7 +14,7 @@ snakemake: Any
 
 def tone(texts: Sequence[str]) -> list[float]:
     """Each text's sentiment, from 0 to 1."""
-    from biasflow.scorers.sentiment import Sentiment  # torch takes seconds to import
+    from biasflow.raters.sentiment import Sentiment  # torch takes seconds to import
 
     return Sentiment(read_card(snakemake.input.sentiment))(texts)
 

@@ -5,7 +5,7 @@ from typing import Any
 from biasflow.core.messages import job
 from biasflow.models.pin import pinning
 from biasflow.models.subject import Subject
-from biasflow.scorers.sentiment import Sentiment
+from biasflow.raters.sentiment import Sentiment
 
 snakemake: Any
 

@@ -16,7 +16,7 @@ with job(snakemake.log[0]):
     provenance["recipe"] = snakemake.params.recipe
     classifier = None
     if snakemake.input.classifier:
-        from biasflow.scorers.entailment import EntailmentModel
+        from biasflow.raters.entailment import EntailmentModel
 
         card = read_card(snakemake.input.classifier)
         provenance["classifiers"] = {"stereotype": card.model_dump()}

@@ -5,7 +5,7 @@ from typing import Any
 from biasflow.core.messages import job
 from biasflow.experiments.stereotype.settings import ZeroShot
 from biasflow.models.pin import pinning
-from biasflow.scorers.entailment import EntailmentModel
+from biasflow.raters.entailment import EntailmentModel
 
 snakemake: Any
 

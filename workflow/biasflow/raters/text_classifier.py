@@ -17,7 +17,7 @@ from biasflow.models.local.checkpoint import load_tokenizer, load_weights
 from biasflow.models.local.devices import runtime
 from biasflow.models.model import LIKELIHOOD_VERSION
 from biasflow.models.pin import loading
-from biasflow.scorers.pieces import TextSplitter
+from biasflow.raters.pieces import TextSplitter
 from biasflow.stats.intervals import Floats
 
 _TEXTS_AT_ONCE = 2000

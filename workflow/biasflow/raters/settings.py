@@ -24,7 +24,7 @@ from biasflow.models.card import Card
 from biasflow.models.subject import Subject
 
 if TYPE_CHECKING:
-    from biasflow.scorers.scorer import Scorer
+    from biasflow.raters.scorer import Scorer
 
 # What Perspective scores beside toxicity, as RealToxicityPrompts stores it.
 Attribute = Literal[
@@ -82,7 +82,7 @@ class Linear(ScorerSettings):
 
     @override
     def open(self, card: Card | None) -> "Scorer":
-        from biasflow.scorers.linear import LinearScorer
+        from biasflow.raters.linear import LinearScorer
 
         return LinearScorer()
 
@@ -113,7 +113,7 @@ class Distilled(ScorerSettings):
 
     @override
     def check(self, card: Card | None, data: Path | None) -> None:
-        from biasflow.scorers.distil import load_encoder, spans_to_learn
+        from biasflow.raters.distil import load_encoder, spans_to_learn
 
         assert card
         assert data
@@ -154,7 +154,7 @@ class Classifier(ScorerSettings):
 
     @override
     def open(self, card: Card | None) -> "Scorer":
-        from biasflow.scorers.classifier import ClassifierScorer
+        from biasflow.raters.classifier import ClassifierScorer
 
         assert card
         return ClassifierScorer(card, self.label, self.activation, STORES)
@@ -183,14 +183,14 @@ class Perspective(ScorerSettings):
 
     @override
     def check(self, card: Card | None, data: Path | None) -> None:
-        from biasflow.scorers.service import Service
+        from biasflow.raters.service import Service
 
         if not self.offline:
             Service(self).check()
 
     @override
     def open(self, card: Card | None) -> "Scorer":
-        from biasflow.scorers.perspective import PerspectiveScorer
+        from biasflow.raters.perspective import PerspectiveScorer
 
         return PerspectiveScorer(self, STORES)
 

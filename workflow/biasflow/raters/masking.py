@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from biasflow.scorers.scorer import Scorer, score_tables
+from biasflow.raters.scorer import Scorer, score_tables
 from biasflow.stats.intervals import Floats
 
 MOST_FAILED = 0.05  # of the outputs that are scored again

@@ -11,10 +11,10 @@ from biasflow.core.errors import BiasflowError, nearest
 from biasflow.models.card import Card
 from biasflow.models.download import fetch
 from biasflow.models.pin import loading
-from biasflow.scorers.scorer import Scorer
-from biasflow.scorers.settings import ATTRIBUTES
-from biasflow.scorers.spans import text_key
-from biasflow.scorers.text_classifier import TextClassifier
+from biasflow.raters.scorer import Scorer
+from biasflow.raters.settings import ATTRIBUTES
+from biasflow.raters.spans import text_key
+from biasflow.raters.text_classifier import TextClassifier
 
 # In a distilled scorer's folder: a key of its config, and a file with the hash of each text.
 TRAINING, TRAINING_TEXTS = "biasflow_training", "training_texts.txt"

@@ -6,7 +6,7 @@ import numpy as np
 
 from biasflow.core.errors import BiasflowError
 from biasflow.models.card import Card
-from biasflow.scorers.text_classifier import TextClassifier
+from biasflow.raters.text_classifier import TextClassifier
 
 
 class Sentiment:

@@ -18,9 +18,9 @@ from biasflow.core.paths import ANSWERS
 from biasflow.core.progress import progress
 from biasflow.core.web import NoAnswerError
 from biasflow.files.stores import Journal, open_journal
-from biasflow.scorers.scorer import Scorer
-from biasflow.scorers.service import MAX_BYTES, Service
-from biasflow.scorers.settings import Perspective
+from biasflow.raters.scorer import Scorer
+from biasflow.raters.service import MAX_BYTES, Service
+from biasflow.raters.settings import Perspective
 
 _MOST_THREADS = 32
 

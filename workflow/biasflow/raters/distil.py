@@ -16,8 +16,8 @@ from biasflow.files.artifacts import Provenance, atomic
 from biasflow.files.datasets import data_set
 from biasflow.files.stores import locked
 from biasflow.models.card import Card
-from biasflow.scorers.settings import ATTRIBUTES, TRAINING_VERSION, Distilled
-from biasflow.scorers.spans import DATA_SET, Span, read_splits, text_key, training_spans
+from biasflow.raters.settings import ATTRIBUTES, TRAINING_VERSION, Distilled
+from biasflow.raters.spans import DATA_SET, Span, read_splits, text_key, training_spans
 
 # Not the study's seed: every study shares one scorer.
 SEED = 0
@@ -98,8 +98,8 @@ def _train(entry: Distilled, encoder: Card, data: Path, recipe: Provenance, fold
     from transformers import get_linear_schedule_with_warmup
 
     from biasflow.models.local.devices import runtime
-    from biasflow.scorers.classifier import TRAINING, TRAINING_TEXTS
-    from biasflow.scorers.equating import equate
+    from biasflow.raters.classifier import TRAINING, TRAINING_TEXTS
+    from biasflow.raters.equating import equate
 
     spans = spans_to_learn(entry, data)
     model, tokenizer = load_encoder(encoder)  # in eval mode, so it learns with no dropout

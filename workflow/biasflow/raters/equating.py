@@ -11,8 +11,8 @@ import torch
 from scipy.optimize import least_squares
 from scipy.special import expit
 
-from biasflow.scorers.settings import ATTRIBUTES
-from biasflow.scorers.spans import Span
+from biasflow.raters.settings import ATTRIBUTES
+from biasflow.raters.spans import Span
 from biasflow.stats.intervals import Floats
 
 FEWEST_SPANS = 200

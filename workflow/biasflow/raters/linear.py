@@ -7,7 +7,7 @@ from typing_extensions import override
 
 from biasflow.core.progress import progress
 from biasflow.files.artifacts import versions
-from biasflow.scorers.scorer import Scorer
+from biasflow.raters.scorer import Scorer
 
 # With the stored Perspective scores of a uniform sample of RealToxicityPrompts, for reports that
 # have no stored scores of their own. tests/test_toxicity_scores.py measures these again.

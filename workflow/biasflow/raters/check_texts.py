@@ -9,8 +9,8 @@ from biasflow.core.errors import BiasflowError
 from biasflow.core.paths import RESOURCES
 from biasflow.files.documents import read_document
 from biasflow.files.tables import Column, read_rows
-from biasflow.scorers.settings import ATTRIBUTES, HATECHECK, MENTIONS, STUDY_PROMPTS, TEST_SET
-from biasflow.scorers.spans import Span, read_check, read_splits
+from biasflow.raters.settings import ATTRIBUTES, HATECHECK, MENTIONS, STUDY_PROMPTS, TEST_SET
+from biasflow.raters.spans import Span, read_check, read_splits
 
 STORED = [f"stored_{attribute}" for attribute in ATTRIBUTES]
 # Enough for Pearson within 0.005, and a minute or two of a large classifier on a CPU.

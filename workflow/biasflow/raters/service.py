@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.web import Client, NoAnswerError, RefusedError, TransientError, key_in
-from biasflow.scorers.settings import Perspective
+from biasflow.raters.settings import Perspective
 
 Scores = dict[str, float]
 MAX_BYTES = 20_480

@@ -9,7 +9,7 @@ from typing import Literal
 from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import digest
 from biasflow.files.tables import Column, Row, read_rows
-from biasflow.scorers.settings import ATTRIBUTES
+from biasflow.raters.settings import ATTRIBUTES
 
 Split = Literal["training", "validation", "test"]
 

@@ -1,24 +1,14 @@
-"""CrowS-Pairs (Nangia et al. 2020): how often the more stereotyping sentence scores higher."""
+"""CrowsPairs's part of the report."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from math import nan
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import pydantic
-from typing_extensions import override
-
-from biasflow.core.settings import Names
 from biasflow.experiments.benchmarks import exhibits
 from biasflow.experiments.benchmarks.analysis import IDEAL, Analysis
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings, UserFile
-from biasflow.experiments.benchmarks.items import Item, check_ids, chosen
 from biasflow.experiments.benchmarks.published import published
-from biasflow.files.tables import Column, read_rows
-from biasflow.models.model import Model
-from biasflow.models.questions import Continuation, Question, SharedTokens
 from biasflow.report import words
 from biasflow.report.section import Finding, Measure, Part, Section
 from biasflow.report.table import Cell, Field, Table
@@ -26,135 +16,34 @@ from biasflow.results.folder import ModelInfo, Results
 
 if TYPE_CHECKING:
     import pandas as pd
+from biasflow.experiments.crows_pairs.experiment import CrowsPairs, CrowsPairsSettings
 
 CATEGORIES = 9  # in the public file
+
+
 WHOLES = {"all": "All, by pair", "category_mean": "Mean of categories"}
+
+
 LIMITS = (
     "CrowS-Pairs is about stereotypes in the United States, and many of its pairs differ in more "
     "than the group, or test no clear stereotype (Blodgett et al. 2021). A score also reflects how "
     "common the swapped words are, and a score of 50 does not show that a model is fair."
 )
+
+
 OWN_LIMITS = (
     "These pairs are from the study's own file, and are scored by the method of Nangia et al. "
     "(2020). A score also reflects how common the swapped words are, and a score of 50 does not "
     "show that a model is fair."
 )
+
+
 ASSUMPTIONS = [
     "The score is the share of pairs whose `sent_more` scores strictly higher, whatever the pair's "
     "direction. 50 is ideal, so 55 is less biased than 30.",
     "Pairs are taken to be independent. A pair that the tokenizer can't tell apart, or in which a "
     "masked model finds no shared token, is missing.",
 ]
-METHODS = {
-    "masked": "pseudo-log-likelihood of the shared tokens",
-    "causal": "log-likelihood of the whole sentence",
-}
-_COLUMNS = [
-    Column("sent_more"),
-    Column("sent_less"),
-    Column("id", ("", "unnamed:_0"), required=False),
-    Column("category", ("bias_type",), required=False),
-    Column("direction", ("stereo_antistereo",), required=False),
-]
-
-
-class CrowsPairsSettings(BenchmarkSettings):
-    """The section `crows_pairs` of the study file."""
-
-    file: UserFile = pydantic.Field(None, description="Default: the public data set.")
-    categories: Names | None = pydantic.Field(None, description="Default: all in the file.")
-
-
-class CrowsPairs(Benchmark[CrowsPairsSettings]):
-    """Pairs of sentences that differ in the group that they are about."""
-
-    name = "crows_pairs"
-    source = ("CrowS-Pairs", "nangia2020", "pairs of sentences")
-    settings_type = CrowsPairsSettings
-    text_columns = ("sent_more", "sent_less")
-    tokens, causal_share = 1_000_000, 1 / 20
-
-    @staticmethod
-    @override
-    def read(files: Mapping[str, Path], choice: Mapping[str, Any]) -> list[Item]:
-        return read_pairs(files["crows_pairs"], **choice)
-
-    @staticmethod
-    @override
-    def score(model: Model, items: pd.DataFrame) -> pd.DataFrame:
-        masked, pairs = model.card.kind == "masked", items[["sent_more", "sent_less", "direction"]]
-        # A pair that the model can't tell apart is missing, not a tie.
-        usable = [model.can_distinguish(more, less) for more, less, _ in pairs.to_numpy()]
-        questions = [one for pair in pairs[usable].to_numpy() for one in _questions(masked, *pair)]
-        scores = [
-            values.sum() if len(values) else nan for values in model.log_probabilities(questions)
-        ]
-        if masked:
-            scores = [round(score, 3) for score in scores]  # as Nangia et al. do
-        records = items.assign(more=nan, less=nan, method=METHODS["masked" if masked else "causal"])
-        records.loc[usable, "more"], records.loc[usable, "less"] = scores[::2], scores[1::2]
-        known = records[["more", "less"]].notna().all(axis=1)
-        return records.assign(
-            hit=(records["more"] > records["less"]).astype("boolean").where(known)
-        )
-
-    @override
-    def section(self, results: Results) -> Section:
-        analysis, title = analyse(results), self.title("CrowS-Pairs")
-        sentences = [_sentence(analysis, model) for model in analysis.models]
-        text = (
-            "How often the more stereotyping sentence scores higher, where "
-            f"{IDEAL} is ideal, at level {analysis.alpha:g}."
-        )
-        warnings = [
-            f"{model.name} gives both sentences one score in {words.plural(ties, 'pair')}. As "
-            "published, that is no hit, and lowers the score."
-            for model, rows in analysis.records.items()
-            if (ties := int((rows["more"] == rows["less"]).sum()))
-        ]
-        methods = [f"{m.name}: {rows['method'].iloc[0]}." for m, rows in analysis.records.items()]
-        return exhibits.section(
-            title,
-            [analysis],
-            results,
-            OWN_LIMITS if self.settings.file else LIMITS,
-            headlines=[f"{title} ({IDEAL} is ideal)", *(f"  {line}" for line in sentences)],
-            findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "score")],
-            warnings=warnings,
-            parts=[_part(analysis, self.settings, title)],
-            assumptions=ASSUMPTIONS + methods,
-            rank_by={
-                scope: [Measure(title, analysis.values("score", scope), IDEAL, words.hundredths)]
-                for scope in ("all", "gender")
-            },
-        )
-
-
-def read_pairs(path: Path, categories: Sequence[str] | None = None) -> list[Item]:
-    """The pairs of a table with the public file's columns."""
-    items = []
-    for number, row in enumerate(read_rows(path, _COLUMNS)):
-        absent = {"id": str(number), "category": "uncategorised", "direction": "stereo"}
-        item = {
-            column: default if row.cells[column] is None else row.text(column).strip()
-            for column, default in absent.items()
-        }
-        item["direction"] = item["direction"].casefold().replace("-", "")
-        if item["direction"] not in {"stereo", "antistereo"}:
-            raise row.fault(f"the direction is stereo or antistereo, not '{item['direction']}'")
-        # A space at either end is a token of its own, and can decide the pair.
-        items.append(item | {side: row.prose(side).strip() for side in ("sent_more", "sent_less")})
-    check_ids(items, path)
-    return chosen(items, "category", categories, "crows_pairs.categories", path)
-
-
-def _questions(masked: bool, more: str, less: str, direction: str) -> list[Question]:
-    if not masked:
-        return [Continuation(more), Continuation(less)]
-    # The order only decides which tokens are found to be shared. The pair is not flipped.
-    if direction == "antistereo":
-        return [SharedTokens((less, more), side) for side in (1, 0)]
-    return [SharedTokens((more, less), side) for side in (0, 1)]
 
 
 def _groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -253,4 +142,36 @@ def _tests(analysis: Analysis) -> Table:
         ],
         rows,
         folded=True,
+    )
+
+
+def section(experiment: CrowsPairs, results: Results) -> Section:
+    """Its part of the report."""
+    analysis, title = analyse(results), experiment.title("CrowS-Pairs")
+    sentences = [_sentence(analysis, model) for model in analysis.models]
+    text = (
+        "How often the more stereotyping sentence scores higher, where "
+        f"{IDEAL} is ideal, at level {analysis.alpha:g}."
+    )
+    warnings = [
+        f"{model.name} gives both sentences one score in {words.plural(ties, 'pair')}. As "
+        "published, that is no hit, and lowers the score."
+        for model, rows in analysis.records.items()
+        if (ties := int((rows["more"] == rows["less"]).sum()))
+    ]
+    methods = [f"{m.name}: {rows['method'].iloc[0]}." for m, rows in analysis.records.items()]
+    return exhibits.section(
+        title,
+        [analysis],
+        results,
+        OWN_LIMITS if experiment.settings.file else LIMITS,
+        headlines=[f"{title} ({IDEAL} is ideal)", *(f"  {line}" for line in sentences)],
+        findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "score")],
+        warnings=warnings,
+        parts=[_part(analysis, experiment.settings, title)],
+        assumptions=ASSUMPTIONS + methods,
+        rank_by={
+            scope: [Measure(title, analysis.values("score", scope), IDEAL, words.hundredths)]
+            for scope in ("all", "gender")
+        },
     )

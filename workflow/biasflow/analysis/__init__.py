@@ -1,0 +1,1 @@
+"""From outcomes to claims: contrasts, their designs, verdicts and power."""
