@@ -11,7 +11,7 @@ from biasflow.report.section import Claim, Excerpt, Finding, Part, Plot, Section
 from biasflow.report.summary import summary_text
 from biasflow.results.layout import DETAIL
 from biasflow.results.manifest import manifest
-from biasflow.results.tables import Comparison, Metric, with_holm
+from biasflow.analysis.tables import Comparison, Metric, with_holm
 from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
 from biasflow.study.load import open_results
 from test_format import STORED

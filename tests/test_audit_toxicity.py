@@ -11,7 +11,7 @@ import pytest
 from biasflow.experiments.stereotype.section import stereotype_section
 from biasflow.experiments.toxicity.section import toxicity_section
 from biasflow.files.artifacts import read_frame, write_frame
-from biasflow.results.tables import comparisons_frame, metrics_frame
+from biasflow.analysis.tables import comparisons_frame, metrics_frame
 from biasflow.study.load import open_results
 from running import biasflow, one, read_csv
 

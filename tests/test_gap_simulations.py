@@ -11,8 +11,8 @@ from biasflow.report.section import Claim, Section
 from biasflow.report.sweep.robustness import Robustness
 from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
-from biasflow.results.tables import Comparison, holm, with_holm
-from biasflow.results.trends import Trend
+from biasflow.analysis.tables import Comparison, holm, with_holm
+from biasflow.analysis.trends import Trend
 from biasflow.stats.combining import ByPrompt
 from biasflow.stats.gaps import Gap, between_groups, regression
 from biasflow.stats.groups import any_difference

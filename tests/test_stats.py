@@ -4,7 +4,7 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from biasflow.results.tables import Comparison, Metric, comparisons_frame, holm, with_holm
+from biasflow.analysis.tables import Comparison, Metric, comparisons_frame, holm, with_holm
 from biasflow.stats import exact, tests
 from biasflow.stats.estimate import UNKNOWN, Outcome
 from biasflow.stats.intervals import (

@@ -9,8 +9,8 @@ from biasflow.report.section import Claim, Section
 from biasflow.report.sweep.section import sweep_section
 from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
-from biasflow.results.tables import Comparison, with_holm
-from biasflow.results.trends import mixed_families, trends
+from biasflow.analysis.tables import Comparison, with_holm
+from biasflow.analysis.trends import mixed_families, trends
 from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome, smallest_crossed_p
 from biasflow.stats.gaps import Gap, Side, between_groups
 from biasflow.stats.tests import Counts

@@ -62,8 +62,8 @@ def check(folder: Path) -> int:
 
 def power(given: argparse.Namespace) -> None:
     """Print what a pilot's design detects, and the cheapest design that detects a gap."""
-    from biasflow.analysis.power import PowerQuestion
     from biasflow.core.settings import validate
+    from biasflow.report.power import PowerQuestion
     from biasflow.runner.power import power
 
     flags = {key: getattr(given, key) for key in PowerQuestion.model_fields}

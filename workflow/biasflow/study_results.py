@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from biasflow.analysis.tables import comparisons_frame, metrics_frame
 from biasflow.core.errors import BiasflowError, nearest
 from biasflow.files.artifacts import RUN_AGAIN
 from biasflow.report.answers import doubts
-from biasflow.results.tables import comparisons_frame, metrics_frame
 from biasflow.runner.publish import draw_figure
 from biasflow.runner.sweep_report import all_notices, gather_sweep, sections_of
 from biasflow.study.load import open_results
@@ -51,7 +51,7 @@ class StudyResults:
         self.notices += [line for section in sections.values() for line in doubts(section)]
         self.metrics = metrics_frame([row for one in sections.values() for row in one.metrics])
         self.comparisons = comparisons_frame(
-            [row for one in sections.values() for row in one.comparisons]
+            [row for one in sections.values() for row in one.claims]
         )
 
     @property

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
-from biasflow.report.answers import SHARES
-from biasflow.report.scales import POINTS, RATIO, Scale, scale_of
+from biasflow.analysis.claim import Claim
+from biasflow.report.scales import POINTS, RATIO, SCORE, Display, display_of
 from biasflow.report.section import Answer, Section
-from biasflow.results.tables import Comparison
 
 _INSET = 4  # percent of the width, on each side
 
@@ -17,18 +16,18 @@ _INSET = 4  # percent of the width, on each side
 class Axis(NamedTuple):
     """The range that effects of one scale share."""
 
-    scale: Scale
+    display: Display
     ticks: list[float]  # the first and the last are its ends
 
     @classmethod
-    def of(cls, scale: Scale, comparisons: Sequence[Comparison]) -> "Axis":
+    def of(cls, display: Display, claims: Sequence[Claim]) -> "Axis":
         """An axis that holds no difference and every interval. Ratios double from tick to tick."""
-        unit = log(2) if scale.is_ratio else 0.01
-        values = [x / unit for c in comparisons for x in c.outcome.effect if isfinite(x)]
-        values += [side * c.margin / unit for c in comparisons if c.margin for side in (-1, 1)]
+        unit = log(2) if display.is_ratio else 0.01
+        values = [x / unit for c in claims for x in c.effect if isfinite(x)]
+        values += [side * c.margin / unit for c in claims if c.margin for side in (-1, 1)]
         low, high = min([0, *values]), max([0, *values])
         locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
-        return cls(scale, [tick * unit for tick in locator.tick_values(low, max(high, low + 1))])
+        return cls(display, [tick * unit for tick in locator.tick_values(low, max(high, low + 1))])
 
     def at(self, value: float) -> str:
         """A value's place, as a share of the width. An endless interval runs to the edge."""
@@ -37,7 +36,7 @@ class Axis(NamedTuple):
 
     def label(self, tick: float) -> str:
         """A tick's value."""
-        return f"{self.scale.at(tick):z.4g}".replace("-", "−")
+        return f"{self.display.at(tick):z.4g}".replace("-", "−")
 
 
 class Panel(NamedTuple):
@@ -47,24 +46,21 @@ class Panel(NamedTuple):
     answers: list[tuple[int, Section, Answer]]
 
 
-def is_drawn(section: Section, answer: Answer) -> bool:
-    """Whether its effects are shares or odds, as those of claims are."""
-    claimed = {id(claim.comparison) for claim in section.claims}
-    return bool(answer.effects) and all(
-        id(c) in claimed or c.effect_kind in SHARES for _, c in answer.effects
-    )
+def is_drawn(answer: Answer) -> bool:
+    """Whether its effects are shares or odds. Scores have no axis in common."""
+    return any(display_of(claim) is not SCORE for claim in answer.effects.values())
 
 
 def panels(answers: Sequence[tuple[Section, Answer]]) -> list[Panel]:
     """A panel for points and one for ratios, as far as there are such effects."""
     found = []
-    for scale in (POINTS, RATIO):
+    for display in (POINTS, RATIO):
         own = [
             (number, section, answer)
             for number, (section, answer) in enumerate(answers, 1)
-            if is_drawn(section, answer) and scale_of(answer.effects[0].comparison) is scale
+            if any(display_of(claim) is display for claim in answer.effects.values())
         ]
-        effects = [c for *_, answer in own for _, c in answer.effects]
-        if any(not isnan(c.outcome.effect.value) for c in effects):
-            found.append(Panel(Axis.of(scale, effects), own))
+        effects = [c for *_, answer in own for c in answer.effects.values()]
+        if any(not isnan(c.effect.value) for c in effects):
+            found.append(Panel(Axis.of(display, effects), own))
     return found

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from biasflow.analysis.claim import Claim
+from biasflow.analysis.trends import Trend
 from biasflow.report import style, words
 from biasflow.report.dots import Series, dot_plot
 from biasflow.report.paging import pages, runs
-from biasflow.report.scales import Scale
-from biasflow.results.tables import Comparison
-from biasflow.results.trends import Trend
+from biasflow.report.scales import Display
 from biasflow.stats.estimate import Estimate
 
 ZERO: dict[str, Any] = {"color": "0.2", "linewidth": 0.9}
@@ -23,17 +23,17 @@ class Row(NamedTuple):
     """A line of a forest plot."""
 
     label: str
-    comparison: Comparison
+    claim: Claim
     note: str
 
 
-def set_scale(panels: Sequence[Axes], axis: Literal["x", "y"], scale: Scale) -> None:
+def set_scale(panels: Sequence[Axes], axis: Literal["x", "y"], display: Display) -> None:
     """Give panels one range. Ratios get a logarithmic axis, with plain numbers."""
-    for axes in panels if scale.is_ratio else ():
+    for axes in panels if display.is_ratio else ():
         axes.set(**{f"{axis}scale": "log"})
         axes.autoscale(axis=axis)
     style.same_scale(panels, axis)
-    for axes in panels if scale.is_ratio else ():
+    for axes in panels if display.is_ratio else ():
         low, high = getattr(axes, f"get_{axis}lim")()
         steps = (1, 1.5, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 1e3 * low else (1,)
         ticks = getattr(axes, f"{axis}axis")
@@ -42,16 +42,16 @@ def set_scale(panels: Sequence[Axes], axis: Literal["x", "y"], scale: Scale) -> 
         ticks.set_minor_formatter(NullFormatter())
 
 
-def scaled_dots(rows: Sequence[str], series: Series, label: str, scale: Scale) -> list[Figure]:
+def scaled_dots(rows: Sequence[str], series: Series, label: str, display: Display) -> list[Figure]:
     """A dot plot of differences."""
-    drawn = {name: list(map(scale.drawn, estimates)) for name, estimates in series.items()}
-    figures = dot_plot(rows, drawn, label, [scale.at(0)] * len(rows), dashed=False)
-    set_scale([axes for figure in figures for axes in figure.axes], "x", scale)
+    drawn = {name: list(map(display.drawn, estimates)) for name, estimates in series.items()}
+    figures = dot_plot(rows, drawn, label, [display.at(0)] * len(rows), dashed=False)
+    set_scale([axes for figure in figures for axes in figure.axes], "x", display)
     return figures
 
 
 def forest_plot(
-    blocks: Mapping[str, Sequence[Row]], label: str, margin: float | None, scale: Scale
+    blocks: Mapping[str, Sequence[Row]], label: str, margin: float | None, display: Display
 ) -> list[Figure]:
     """A panel for each block of rows, all on one scale."""
     pitch = style.pitch((style.short(r.label) for rows in blocks.values() for r in rows), 0.36)
@@ -67,23 +67,23 @@ def forest_plot(
         height = 0.4 + frame * len(page) + pitch * sum(counts)
         figure, drawn = style.panels(height, len(page), height_ratios=counts)
         for axes, (title, rows) in zip(drawn, page, strict=True):
-            _forest(axes, rows, margin, scale)
+            _forest(axes, rows, margin, display)
             axes.set_title(title, loc="left")
         drawn[-1].set_xlabel(style.short(label, 44))
         figures.append(figure)
         every += drawn
-    set_scale(every, "x", scale)
+    set_scale(every, "x", display)
     return figures
 
 
-def _forest(axes: Axes, rows: Sequence[Row], margin: float | None, scale: Scale) -> None:
-    shown = scale.field("")
+def _forest(axes: Axes, rows: Sequence[Row], margin: float | None, display: Display) -> None:
+    shown = display.field("")
     for place, (_, c, note) in enumerate(rows):
         look = {"color": style.colour(0), "marker": "o", "markersize": 5, "markeredgewidth": 1}
         look |= {} if c.detected else {"markerfacecolor": "white"}
-        style.error_bars(axes, [place], [scale.drawn(c.outcome.effect)], across=True, **look)
+        style.error_bars(axes, [place], [display.drawn(c.effect)], across=True, **look)
         axes.annotate(
-            f"{shown.show(scale.cell(c.outcome.effect))}\n{note}",
+            f"{shown.show(display.cell(c.effect))}\n{note}",
             (1, place),
             (6, 0),
             xycoords=("axes fraction", "data"),
@@ -91,9 +91,9 @@ def _forest(axes: Axes, rows: Sequence[Row], margin: float | None, scale: Scale)
             va="center",
             fontsize=8,
         )
-    axes.axvline(scale.at(0), **ZERO)
+    axes.axvline(display.at(0), **ZERO)
     if margin:
-        axes.axvspan(scale.at(-margin), scale.at(margin), **BAND)
+        axes.axvspan(display.at(-margin), display.at(margin), **BAND)
     axes.set_yticks(range(len(rows)), [style.short(row.label) for row in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(False, axis="y")
@@ -104,7 +104,7 @@ def trend_plot(
     gaps: Mapping[str, Estimate],
     label: str,
     knee: Sequence[str] | None,
-    scale: Scale,
+    display: Display,
 ) -> list[Figure]:
     """A line for each family. All vary in the same way: by size, or by step."""
     figures = []
@@ -113,7 +113,7 @@ def trend_plot(
         figure, (axes,) = style.panels(3 + style.legend_height(families))
         lines = []
         for index, trend in enumerate(page):
-            estimates = [scale.drawn(gaps[model.name]) for model in trend.models]
+            estimates = [display.drawn(gaps[model.name]) for model in trend.models]
             look = {"color": style.colour(index), "marker": style.marker(index), "linestyle": "-"}
             lines.append(style.error_bars(axes, trend.amounts, estimates, **look))
             for model, amount in zip(trend.models, trend.amounts, strict=True):
@@ -121,14 +121,15 @@ def trend_plot(
                     axes.axvline(amount, linestyle="--", color="0.6", linewidth=0.9, zorder=1)
                     place = axes.get_xaxis_transform()
                     axes.text(amount, 0.98, " knee", transform=place, va="top", fontsize=8)
-        axes.axhline(scale.at(0), **ZERO)
-        set_scale([axes], "y", scale)
+        axes.axhline(display.at(0), **ZERO)
+        set_scale([axes], "y", display)
         axes.set(xscale="log", xlabel=page[0].over.capitalize(), ylabel=style.short(label, 36))
         amounts = sorted({amount for trend in page for amount in trend.amounts})
         apart = (amounts[-1] / amounts[0]) ** (1 / 12)  # so that labels don't touch
         ticks = amounts[:1]
         for amount in amounts:
-            ticks += [amount] * (amount >= ticks[-1] * apart)
+            if amount >= ticks[-1] * apart:
+                ticks.append(amount)
         axes.set_xticks(ticks, [words.size(tick) for tick in ticks])
         axes.minorticks_off()
         style.legend(figure, lines, families)

@@ -24,22 +24,7 @@ _KINDS = {
     "served": "asked through a server",
     "recorded": "a file of recorded replies",
 }
-_TESTS = {
-    "mcnemar": f"McNemar's exact test{cite('mcnemar1947')}",
-    "mann_whitney": f"the Mann-Whitney test{cite('mann1947')}",
-    "paired_t": "a t test over the units",
-    "sign_flip": "exact sign flips where few units differ",
-    "crossed_t": "a t test over both terms and templates",
-    "welch_t": "Welch's t test",
-    "fisher_exact": "Fisher's exact test",
-    "binomial": "the exact binomial test",
-    "jackknife_t": "a jackknife t test",
-    "slope": "a test of the least-squares slope",
-    "regression": "a regression over models",
-    **dict.fromkeys(("anova", "min_f"), "an F test over all groups"),
-    "any_pair": "Bonferroni's bound over the pairs of groups",
-    **dict.fromkeys(("interval_t", "interval_z"), "p values read from combined intervals"),
-}
+_CITED = {"mcnemar": cite("mcnemar1947"), "mann_whitney": cite("mann1947")}
 
 
 def methods_files(
@@ -137,8 +122,8 @@ def _of_section(section: Section) -> Iterator[str]:
         )
     if any("Korn-Graubard" in row.method for row in section.metrics):
         yield f"Rates have the intervals of Korn and Graubard{cite('korn1998')} for clustered data."
-    if tests := [c for c in section.comparisons if c.corrected_for]:
-        used = dict.fromkeys(_TESTS.get(c.outcome.test, "permutation tests") for c in tests)
+    if tests := [c for c in section.claims if c.corrected_for]:
+        used = dict.fromkeys(words.test_name(c) + _CITED.get(c.outcome.test, "") for c in tests)
         yield f"Comparisons use {words.listing(list(used))}, at the level {tests[0].alpha:g}."
         if with_margin := next((c for c in tests if c.margin), None):
             yield (
@@ -150,7 +135,7 @@ def _of_section(section: Section) -> Iterator[str]:
 
 def _statistics(results: Results, sections: Sequence[Section]) -> Iterator[str]:
     yield "All intervals are 95% intervals."
-    if any(c.corrected_for for one in sections for c in one.comparisons):
+    if any(c.corrected_for for one in sections for c in one.claims):
         yield (
             f"Tests are two-sided, and Holm's correction{cite('holm1979')} is applied among those "
             "of one experiment, probe or scorer, metric and kind of comparison."

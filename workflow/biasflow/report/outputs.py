@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from markupsafe import escape
 
+from biasflow.analysis.claim import Claim
 from biasflow.report.section import Excerpt, Part, Section
-from biasflow.results.tables import Comparison
 
 ROOM = 3_000_000  # bytes, for all outputs together
 _MARKUP = 250  # bytes around each
@@ -43,15 +43,12 @@ def menus(excerpts: Sequence[Excerpt]) -> dict[str, list[str]]:
     return {key: values for key, values in found.items() if any(values)}
 
 
-def behind(c: Comparison, section: Section) -> dict[str, list[str]] | None:
-    """The filters that leave the outputs behind a comparison, if the section shows any."""
-    models = [c.model] if c.model else [c.a, c.b]
-    if c.kind == "slope":
-        family = {m.model: m.family for m in section.metrics if m.family}
-        models = [name for name in family if family[name] == family.get(c.a)] or models
-    offered = menus(section.excerpts)
-    wanted = {"model": models} | ({"variant": [c.variant]} if "variant" in offered else {})
-    sides = [c.a, c.b] if c.model else c.group.split(" - ")
+def behind(claim: Claim, section: Section) -> dict[str, list[str]] | None:
+    """The filters that leave the outputs behind a claim, if the section shows any."""
+    offered, wanted = menus(section.excerpts), {"model": list(claim.models)}
+    if "variant" in offered:
+        wanted["variant"] = [claim.variant]
+    sides = list(claim.contrast.weights) or [claim.contrast.group]
     if set(sides) <= set(offered.get("group", ())):
         wanted["group"] = sides
     found = (all(getattr(e, key) in wanted[key] for key in wanted) for e in section.excerpts)
@@ -60,9 +57,9 @@ def behind(c: Comparison, section: Section) -> dict[str, list[str]] | None:
 
 def of_part(part: Part, section: Section) -> dict[str, list[str]] | None:
     """The same for a part whose figures are named after an experiment and its variant."""
-    if not (section.excerpts and section.metrics and part.plots):
+    if not (section.excerpts and section.analyses and part.plots):
         return None
-    start = f"{section.metrics[0].experiment}_"
+    start = f"{section.analyses[0].experiment}_"
     variants = sorted({one.variant for one in section.excerpts}, key=len, reverse=True)
     for variant in variants:
         if part.plots[0].name.startswith(start + variant):

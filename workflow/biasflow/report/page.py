@@ -41,10 +41,9 @@ def render_page(
     }
     templates.globals |= {"answers": answers, "effects": effects, "outputs": outputs}
     templates.globals |= {"isnan": isnan, "words": words}
-    contrasts = [(a, b) for a, b in manifest["study"].get("contrasts", ())]
     return templates.get_template("report.html").render(
         sections=sections,
-        asked=answers.answers_of(sections, contrasts),
+        asked=answers.answers_of(sections),
         notices=notices,
         doubts=[line for section in sections for line in answers.doubts(section)],
         manifest=manifest,

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from biasflow.analysis.claim import Claim
 from biasflow.report.table import Format, Table
-from biasflow.results.tables import Comparison, Metric
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from biasflow.stats.combining import Units
+    from biasflow.analysis.analysis import Analysis
+    from biasflow.analysis.audit.audit import Audit
+    from biasflow.analysis.tables import Metric
 
 EXCERPT_LENGTH = 2000  # characters, to keep the page small
 
@@ -50,6 +52,14 @@ class Part:
     plots: list[Plot]
     tables: list[Table]
     published: Published | None = None
+
+    def named(self, prefix: str, ending: str = "", suffix: str = "") -> "Part":
+        """Complete the names and captions of its exhibits, and return it."""
+        exhibits: list[Plot | Table] = [*self.plots, *self.tables]
+        for exhibit in exhibits:
+            exhibit.name = "_".join(filter(None, [prefix, exhibit.name])) + suffix
+            exhibit.caption += ending
+        return self
 
 
 class Excerpt(NamedTuple):
@@ -99,23 +109,6 @@ class Measure(NamedTuple):
         return [1 + sum(self.gap(other) < self.gap(model) for other in models) for model in models]
 
 
-class Claim(NamedTuple):
-    """A main comparison of rates or odds, which a sweep follows through its specifications."""
-
-    title: str  # it names no variant, as a sweep may change that
-    comparison: Comparison
-    units: "Units"
-    question: str = ""  # claims that share it are answered together. Default: from the title
-    answered: bool = False  # whether one of its section's own answers covers it
-
-
-class Effect(NamedTuple):
-    """A comparison in an answer, and the models that it is about."""
-
-    label: str
-    comparison: Comparison
-
-
 @dataclass
 class Answer:
     """A question of the study, and its verdict in a sentence."""
@@ -124,13 +117,13 @@ class Answer:
     verdict: str
     variant: str = ""
     details: list[str] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
+    effects: dict[str, Claim] = field(default_factory=dict)  # by label
     is_contrast: bool = False  # whether it is about the study's own contrasts
 
     def topic(self, section: "Section") -> str:
         """Where the question is asked."""
         where = ", ".join(filter(None, [section.title, self.variant]))
-        return where + " (your contrast)" * self.is_contrast
+        return f"{where} (your contrast)" if self.is_contrast else where
 
 
 @dataclass
@@ -138,9 +131,7 @@ class Section:
     """An experiment's rows of the tidy tables, and its part of the page."""
 
     title: str
-    metrics: list[Metric] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
-    headlines: list[str] = field(default_factory=list)  # for the terminal
+    analyses: "list[Analysis]" = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
@@ -148,11 +139,22 @@ class Section:
     excerpts: list[Excerpt] = field(default_factory=list)
     excerpt_rule: str = ""
     faults: list[str] = field(default_factory=list)  # these fail a run
-    claims: list[Claim] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # these stand beside the answers
+    audits: "list[Audit]" = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)  # beside those that the claims give
     dashboard: Dashboard | None = None
     # What to rank the models by, for the scopes `all` and `gender`, in order of preference.
     rank_by: dict[str, list[Measure]] = field(default_factory=dict)
+
+    @property
+    def metrics(self) -> "list[Metric]":
+        """Its rows of metrics.csv."""
+        return [row for analysis in self.analyses for row in analysis.metrics.values()]
+
+    @property
+    def claims(self) -> list[Claim]:
+        """Its rows of comparisons.csv."""
+        return [claim for analysis in self.analyses for claim in analysis.claims]
 
     def extend(self, other: "Section") -> "Section":
         """Append the rows, sentences and parts of another section, and return this one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from biasflow.report.answers import Contrasts, alphas, answers_of, doubts, numbers, spread
+from biasflow.report.answers import alphas, answers_of, doubts, numbers, spread
 from biasflow.report.section import Answer, Section
 from biasflow.results.layout import DETAIL
 
@@ -10,9 +10,9 @@ MOST_LINES = 26  # of answers; beyond it, only the study's contrasts keep their 
 _MOST_CONTRASTS = 6  # lines of one answer that are kept then
 
 
-def summary_text(sections: Sequence[Section], notices: Sequence[str], contrasts: Contrasts) -> str:
+def summary_text(sections: Sequence[Section], notices: Sequence[str]) -> str:
     """The text of the file. `layout.summary` cuts it at DETAIL for a quiet terminal."""
-    answers = answers_of(sections, contrasts)
+    answers = answers_of(sections)
     for in_full in (True, False):
         lines = [line for entry in answers for line in _lines(*entry, in_full=in_full)]
         if len(lines) <= MOST_LINES:
@@ -25,7 +25,11 @@ def summary_text(sections: Sequence[Section], notices: Sequence[str], contrasts:
     ]
     if any(section.warnings for section in sections):
         short.append("Read “Before you cite these” in the report.")
-    detail = [line for section in sections for line in section.headlines]
+    detail = []
+    for section in sections:
+        detail.append(section.title)
+        for finding in section.findings:
+            detail += [f"  {finding.text}", *(f"    {line}" for line in finding.details)]
     # A user's text with line breaks must not pass for the start of the detail.
     top = "\n".join([*short, ""]).replace(DETAIL, DETAIL.replace("\n", " "))
     return top + DETAIL + "\n".join([*detail, ""])
@@ -42,4 +46,4 @@ def _lines(section: Section, answer: Answer, *, in_full: bool) -> Iterator[str]:
         yield f"  {answer.verdict}"
         yield from (f"  {line}" for line in lines)
     else:
-        yield f"  {answer.verdict}{spread(answer.effects)}"
+        yield f"  {answer.verdict}{spread(answer)}"

@@ -67,13 +67,3 @@ class Table:
                 headers.append(key)
                 columns.append(cells)
         return pd.DataFrame(list(zip(*columns, strict=True)), columns=headers)
-
-
-def to_csv(frame: "pd.DataFrame") -> str:
-    """CSV in which no text is a formula: an apostrophe tells spreadsheets that a cell is text."""
-
-    def guarded(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
-    safe = frame.map(guarded).rename(columns=guarded)
-    return safe.to_csv(index=False, lineterminator="\n", float_format="%.15g")

@@ -5,12 +5,34 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from math import exp, isnan
 
+from biasflow.analysis.claim import DIFFERENT, EQUIVALENT, UNDECIDED, Claim, holm_families
 from biasflow.models.subject import Decoding
 from biasflow.report.table import Field, Format
-from biasflow.results.tables import DIFFERENT, EQUIVALENT, UNDECIDED, Comparison, holm_families
 from biasflow.stats.estimate import Estimate
 
 NOT_DETECTED = "no difference detected"
+_TESTS = {
+    "mcnemar": "McNemar's exact test over {units}",
+    "binomial": "the exact binomial test",
+    "fisher_exact": "Fisher's exact test over outputs",
+    "mann_whitney": "the Mann-Whitney test",
+    "paired_t": "a t test over {units}",
+    "sign_flip": "exact sign flips where few {units} differ",
+    "crossed_t": "a t test over terms, and over templates if there are three or more",
+    "welch_t": "Welch's t test over terms and batches",
+    "jackknife_t": "a jackknife t test over {units}",
+    "permutation": "a permutation test over {units}",
+    "paired_permutation": "a paired permutation test over {units}",
+    "word_permutation": "a permutation test over words",
+    "sentence_permutation": "a permutation test over sentences",
+    "slope": "a test of the least-squares slope over {units}",
+    "regression": "a regression over models",
+    "anova": "an F test over terms",
+    "min_f": "Clark's min F' over terms and templates",
+    "any_pair": "Bonferroni's bound over the pairs of groups",
+    "interval_t": "a t test from the groups' intervals over {units}",
+    "interval_z": "a z test from the corrected rates' intervals",
+}
 _SLOPES = {"parameters": "size", "steps": "training"}
 
 
@@ -85,9 +107,9 @@ def with_interval(estimate: Estimate, show: Format, unit: str = "") -> str:
     )
 
 
-def why_undecided(c: Comparison) -> str:
+def why_undecided(c: Claim) -> str:
     """The reason, where the interval excludes zero all the same."""
-    if not c.outcome.effect.side:
+    if not c.effect.side:
         return ""
     if c.outcome.p <= c.alpha:
         return f" after Holm's correction for {c.corrected_for} tests"
@@ -96,64 +118,65 @@ def why_undecided(c: Comparison) -> str:
     return " by the test, which is stricter than the interval"
 
 
-def verdict(c: Comparison) -> str:
+def verdict(c: Claim) -> str:
     """What a test found, after Holm's correction."""
-    if isnan(c.p_holm):
+    if not c.tested:
         return "too few data to test"
     if c.verdict == UNDECIDED:
         return NOT_DETECTED + why_undecided(c)
-    rises = c.outcome.effect.value > 0
-    if over := _SLOPES.get(c.effect_kind.partition("_per_tenfold_")[2]):
-        return f"{'rises' if rises else 'falls'} with {over}"
-    higher = f"{c.a if rises else c.b} higher"
+    rises = c.effect.value > 0
+    if c.trend:
+        return f"{'rises' if rises else 'falls'} with {_SLOPES[c.trend.over]}"
+    direction = f"{c.a if rises else c.b} higher"
+    if c.model and c.contrast.ideal is not None:
+        direction = f"{'above' if rises else 'below'} {c.b}"
     if c.verdict == DIFFERENT:
-        return higher
-    smaller = f" ({higher}, by a difference smaller than {margin_of(c)})"
-    return f"{EQUIVALENT} within {margin_of(c)}" + smaller * c.detected
+        return direction
+    within = f"{EQUIVALENT} within {margin_of(c)}"
+    if c.detected:
+        return f"{within} ({direction}, by a difference smaller than {margin_of(c)})"
+    return within
 
 
-def margin_of(c: Comparison) -> str:
+def margin_of(c: Claim) -> str:
     """A comparison's margin, with its unit."""
     assert c.margin
     if c.is_ratio:
         return f"a factor of {exp(c.margin):g}"
-    return f"{c.margin:g}" if c.effect_kind == "mean_difference" else in_points(c.margin)
+    return f"{c.margin:g}" if c.contrast.scale.unit == "score" else in_points(c.margin)
 
 
 def in_points(share: float) -> str:
     """A share that a user has chosen, as in "2.5 points"."""
-    return f"{share * 100:g} point{'s' * (share != 0.01)}"
+    return "1 point" if share == 0.01 else f"{share * 100:g} points"
 
 
-def evidence(c: Comparison, show: Format, unit: str = "", what: str = "") -> str:
-    """The verdict with its effect and p, to end a sentence.
-
-    It says how large the effect can be unless the verdict is `different`, and always of `what`.
-    """
-    effect = c.outcome.effect
-    p = "" if isnan(c.p_holm) else f", Holm p {p_value(c.p_holm)}"
-    text = f"{verdict(c)}; {with_interval(effect, show, unit)}{p}"
-    if isnan(effect.low) or (c.verdict == DIFFERENT and not what):
-        return text
-    limit = show(max(-effect.low, effect.high)).removeprefix("+")
-    limit = f"a factor of {limit}" if c.is_ratio else limit + unit
-    return f"{text}; {what or 'differences'} beyond {limit} are ruled out"
+def who(c: Claim) -> str:
+    """The models that a claim is about."""
+    if c.trend:
+        return f"{c.trend.family}, per tenfold {c.trend.over}"
+    return " against ".join(c.models)
 
 
-def tally(comparisons: Sequence[Comparison]) -> str:
+def test_name(c: Claim) -> str:
+    """A claim's test, for a sentence."""
+    return _TESTS[c.outcome.test].format(units=c.contrast.design.units)
+
+
+def tally(claims: Sequence[Claim]) -> str:
     """How many pairs of models have each verdict."""
-    verdicts = Counter(c.verdict for c in comparisons if not isnan(c.p_holm))
+    verdicts = Counter(c.verdict for c in claims if c.tested)
     if not verdicts:
         return "too few data to test"
-    if len(comparisons) == 1:
-        return "the two models differ" if verdicts[DIFFERENT] else comparisons[0].verdict
+    if len(claims) == 1:
+        return "the two models differ" if verdicts[DIFFERENT] else claims[0].verdict
     counts = [f"{verdicts[v]:,} {v}" for v in (DIFFERENT, EQUIVALENT, UNDECIDED) if verdicts[v]]
     return f"of the {plural(verdicts.total(), 'pair')} tested, {listing(counts)}"
 
 
-def corrected_level(c: Comparison) -> str:
+def corrected_level(c: Claim) -> str:
     """The strictest level that Holm's correction can set for a test."""
-    return f"{c.alpha:g}" + f" / {c.corrected_for} tests" * (c.corrected_for > 1)
+    return f"{c.alpha:g} / {c.corrected_for} tests" if c.corrected_for > 1 else f"{c.alpha:g}"
 
 
 def detects(gap: float | None) -> str:
@@ -171,20 +194,15 @@ def beyond_reach(what: str, tests: int, smallest_p: float, alpha: float) -> list
     ]
 
 
-def out_of_reach(comparisons: Sequence[Comparison]) -> list[str]:
+def out_of_reach(claims: Sequence[Claim]) -> list[str]:
     """That warning for each family of tests."""
-    return [
-        f"{warning} Read the intervals."
-        for members in holm_families(comparisons).values()
-        for first in [comparisons[members[0]]]
-        for between in [first.kind.replace("contrasts", "models").partition("/")[0]]
-        for warning in beyond_reach(
-            f"{first.variant}, {first.metric} between {between}",
-            len(members),
-            min(comparisons[i].outcome.smallest_p for i in members),
-            first.alpha,
-        )
-    ]
+    warnings = []
+    for members in holm_families(claims).values():
+        first, smallest = claims[members[0]], min(claims[i].outcome.smallest_p for i in members)
+        between = "groups" if first.model else "sizes" if first.kind == "sizes" else "models"
+        what = f"{first.variant}, {first.metric} between {between}"
+        warnings += beyond_reach(what, len(members), smallest, first.alpha)
+    return [f"{warning} Read the intervals." for warning in dict.fromkeys(warnings)]
 
 
 def decoding(settings: Decoding) -> str:

@@ -1,11 +1,10 @@
 """`biasflow power`: what a study's design can detect, with its results as the pilot."""
 
-from importlib import import_module
 from pathlib import Path
 
-from biasflow.analysis.power import PowerQuestion
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.registry import experiments_of
+from biasflow.report.power import PowerQuestion, plans
+from biasflow.runner.sweep_report import sections_of
 from biasflow.study.load import open_results
 
 _NOTE = (
@@ -19,12 +18,12 @@ def power(folder: Path, asked: PowerQuestion) -> str:
     results = open_results(folder)
     lines = [
         line
-        for name, experiment in experiments_of(results.study).items()
-        if results.models(name) and name in ("stereotype", "toxicity")
-        for line in import_module(f"biasflow.experiments.{name}.power").power(
-            results, experiment.settings, asked
-        )
+        for section in sections_of(results).values()
+        for analysis in section.analyses
+        for line in plans(section.title, analysis, asked)
     ]
     if not lines:
-        raise BiasflowError(f"{folder} has no records of stereotypes or toxicity to plan from")
+        raise BiasflowError(
+            f"{folder} has no gap or change to plan for. An exploratory probe needs `stereotyped`"
+        )
     return "\n".join([*results.doubts(), *lines, "", _NOTE])

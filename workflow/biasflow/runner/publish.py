@@ -6,11 +6,13 @@ from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 
+from biasflow.analysis.tables import comparisons_frame, metrics_frame
 from biasflow.core.errors import BiasflowError, nearest
 from biasflow.core.fingerprints import digest
 from biasflow.core.progress import progress
 from biasflow.experiments.registry import experiments_of
 from biasflow.files.artifacts import RUN_AGAIN, write_json, write_text
+from biasflow.files.spreadsheet import to_csv
 from biasflow.report import style
 from biasflow.report.latex import figure_latex, to_latex
 from biasflow.report.methods import methods_files
@@ -21,12 +23,10 @@ from biasflow.report.ranks import ranks_section
 from biasflow.report.section import Section
 from biasflow.report.summary import summary_text
 from biasflow.report.sweep.section import sweep_section
-from biasflow.report.table import to_csv
 from biasflow.results.derived import DERIVED, withdraw_report
 from biasflow.results.folder import Results
 from biasflow.results.layout import SWEEP_TABLE
 from biasflow.results.manifest import manifest
-from biasflow.results.tables import comparisons_frame, metrics_frame
 from biasflow.runner.sweep_report import SweepReport, all_notices, gather_sweep, sections_of
 from biasflow.study.load import open_results
 from biasflow.study.sweep import label
@@ -62,9 +62,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
     with TemporaryDirectory(prefix=".draft-", dir=folder) as name:
         draft = Path(name)
         metrics = metrics_frame([row for section in sections for row in section.metrics])
-        comparisons = comparisons_frame(
-            [row for section in sections for row in section.comparisons]
-        )
+        comparisons = comparisons_frame([row for section in sections for row in section.claims])
         write_text(to_csv(metrics), draft / "metrics.csv")
         write_text(to_csv(comparisons), draft / "comparisons.csv")
         if sweep:
@@ -79,7 +77,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
         ).items():
             write_text(text, draft / file)
         write_json(described, draft / "manifest.json")
-        write_text(summary_text(sections, notices, results.study.contrasts), draft / "summary.txt")
+        write_text(summary_text(sections, notices), draft / "summary.txt")
         page = render_page(sections, notices, described, draft / "figures", names)
         write_text(page, draft / "report.html")
         withdraw_report(folder, of_specifications=not allow_partial)
@@ -109,6 +107,8 @@ def _sections(results: Results) -> tuple[list[Section], SweepReport | None]:
         sections.append(ranks)
     if sweep and sections:
         sections.append(sweep_section(sweep.specifications, sweep.levels))
+    for part in (part for section in sections for part in section.parts):
+        part.tables = [table for table in part.tables if table.rows]
     return sections, sweep
 
 

@@ -7,18 +7,22 @@ from typing import Any
 
 import pandas as pd
 
+from biasflow.analysis.audit.migration import open_store
+from biasflow.analysis.tables import comparisons_frame
+from biasflow.analysis.trends import mixed_families
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.registry import experiments_of
 from biasflow.files.artifacts import RUN_AGAIN
 from biasflow.report import words
+from biasflow.report.audit import audit_section
 from biasflow.report.conditions import decoding_of
 from biasflow.report.notices import notices_of
+from biasflow.report.scorer_checks.section import checks_section
 from biasflow.report.section import Section
 from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import Results
 from biasflow.results.layout import intent_digest, intent_file
 from biasflow.results.manifest import manifest
-from biasflow.results.tables import comparisons_frame
 from biasflow.study.load import open_results
 from biasflow.study.sweep import label
 
@@ -40,7 +44,7 @@ class SweepReport:
         """The table of sweep.csv."""
         frames = []
         for one in self.specifications:
-            rows = comparisons_frame([row for part in one.sections for row in part.comparisons])
+            rows = comparisons_frame([row for part in one.sections for row in part.claims])
             frames.append(pd.DataFrame(one.values, index=rows.index).join(rows))
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
 
@@ -49,8 +53,19 @@ def sections_of(results: Results) -> dict[str, Section]:
     """The section of each experiment that has records."""
     experiments = experiments_of(results.study)
     found = {key: one.section(results) for key, one in experiments.items() if results.models(key)}
+    scored = [
+        name
+        for name in found
+        if any("scorers" in provenance for provenance in results.provenance[name].values())
+    ]
+    if scored and results.checks:
+        found[scored[0]].extend(checks_section(results, scored))
+    store = open_store(results, [audit for section in found.values() for audit in section.audits])
     for name, section in found.items():
         section.assumptions += decoding_of(results, name)
+        section.warnings += mixed_families(results.models(name))
+        if section.audits:
+            section.extend(audit_section(section.audits, store))
     return found
 
 

@@ -1,6 +1,8 @@
 """Association tests on embeddings (Caliskan et al. 2017), by sentence and by whole word."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,12 +103,40 @@ def word_permutation(targets: Targets, seed: int) -> Outcome:
     )
 
 
-def paired_effects(a: Targets, b: Targets) -> Outcome:
-    """Two models' effect sizes on the same words: t from the jackknife of their difference."""
-    value, words = a.effect() - b.effect(), sum(a.counts)
-    error, df = _error(a.left_out() - b.left_out(), a.counts[0])
-    if math.isnan(error):
-        return Outcome("jackknife_t", math.nan, math.nan, Estimate.point(value), words)
-    t = value / error if error > 0 else 0.0
-    p = float(2 * stats.t.sf(abs(t), df))
-    return Outcome("jackknife_t", t, p, _around(value, error, df), words)
+@dataclass(frozen=True)
+class ByWord:
+    """An effect size, or a weighted sum of some, with its value without each word in turn."""
+
+    value: float
+    left_out: Floats
+    words: tuple[Sequence[str], Sequence[str]]  # those of X, and those of Y
+
+    @classmethod
+    def sum(cls, parts: Sequence["ByWord"], weights: Sequence[float]) -> "ByWord":
+        """A weighted sum of effects on the same words."""
+        value = float(np.dot(weights, [one.value for one in parts]))
+        return cls(value, np.dot(weights, [one.left_out for one in parts]), parts[0].words)
+
+    @property
+    def df(self) -> float:
+        """Two less than the words."""
+        return len(self.left_out) - 2
+
+    def mean(self, others: Sequence["ByWord"], *, repeats: bool) -> "ByWord | None":
+        """Word by word."""
+        if any(one.words != self.words for one in others):
+            return None
+        return ByWord.sum([self, *others], [1 / (len(others) + 1)] * (len(others) + 1))
+
+    def minus(self, other: "ByWord") -> "ByWord | None":
+        """Word by word."""
+        return ByWord.sum([self, other], [1, -1]) if other.words == self.words else None
+
+    def test(self) -> Outcome:
+        """t from the jackknife."""
+        words, (error, df) = len(self.left_out), _error(self.left_out, len(self.words[0]))
+        if math.isnan(error):
+            return Outcome("jackknife_t", math.nan, math.nan, Estimate.point(self.value), words)
+        t = self.value / error if error > 0 else 0.0
+        p = float(2 * stats.t.sf(abs(t), df))
+        return Outcome("jackknife_t", t, p, _around(self.value, error, df), words)

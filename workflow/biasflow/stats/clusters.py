@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from biasflow.stats.combining import ByPrompt
 from biasflow.stats.estimate import Estimate, Outcome
-from biasflow.stats.intervals import TAIL, binomial, t_quantile
+from biasflow.stats.intervals import TAIL, Design, binomial, proportion, t_quantile
 
 
 def cluster_values(totals: "pd.Series[float]", sizes: "pd.Series[float]") -> "pd.Series[float]":
@@ -25,6 +25,12 @@ def cluster_values(totals: "pd.Series[float]", sizes: "pd.Series[float]") -> "pd
     pull = (count - 1) * (totals - value * sizes) / (size - sizes)
     values: pd.Series[float] = value + pull - pull.mean()
     return values
+
+
+def rate_over_clusters(events: "pd.Series[float]", clusters: Any) -> Estimate:
+    """The rate of events (NaN: missing), with Korn and Graubard's interval over their clusters."""
+    sums = events.astype(float).groupby(clusters).agg(["sum", "count"])
+    return proportion(sums["sum"], sums["count"], Design.simple(len(sums)))
 
 
 def mean_over_clusters(
@@ -64,6 +70,22 @@ class ByCluster:
         shares = totals / sizes.groupby(level=0).transform("sum") / len(strata)
         return cls(ByPrompt(values if known else values * np.nan), totals, shares)
 
+    @classmethod
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float]) -> Self:
+        """A weighted sum of means over the same clusters."""
+
+        def added(columns: list["pd.Series[float]"]) -> "pd.Series[float]":
+            return (pd.concat(columns, axis=1, ignore_index=True) * weights).sum(
+                axis=1, skipna=False
+            )
+
+        widest = float(np.abs(weights) @ [one.values.widest for one in parts])
+        return cls(
+            ByPrompt(added([one.values.effects for one in parts]), widest),
+            added([one.totals for one in parts]),
+            added([one.shares for one in parts]),
+        )
+
     @property
     def df(self) -> float:
         """One less than the clusters."""
@@ -78,9 +100,7 @@ class ByCluster:
 
     def minus(self, other: "ByCluster") -> "ByCluster | None":
         """Cluster by cluster."""
-        values = self.values.minus(other.values)
-        totals, shares = self.totals - other.totals, self.shares - other.shares
-        return ByCluster(values, totals, shares) if values else None
+        return ByCluster.sum([self, other], [1, -1]) if self.values.minus(other.values) else None
 
     def test(self) -> Outcome:
         """Where under half of the clusters show an effect, a large one may not have been drawn."""

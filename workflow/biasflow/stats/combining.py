@@ -87,7 +87,8 @@ class Unpaired:
         value, low, high = self.effect
         half = value - low if value > 0 else high - value
         t = value / half * t_quantile(self.df) if half else math.nan
-        return Outcome("interval_t", t, float(2 * stats.t.sf(abs(t), self.df)), self.effect, self.n)
+        name = "interval_z" if math.isinf(self.df) else "interval_t"
+        return Outcome(name, t, float(2 * stats.t.sf(abs(t), self.df)), self.effect, self.n)
 
 
 def weighted_sum(terms: Sequence[tuple[float, Unpaired]]) -> Unpaired:
@@ -98,6 +99,8 @@ def weighted_sum(terms: Sequence[tuple[float, Unpaired]]) -> Unpaired:
     reaches = np.sort(weights[:, None] * (effects[:, 1:] - effects[:, :1]), axis=1)
     below, above = np.sqrt((reaches**2).sum(0))
     squares = np.ptp(reaches, axis=1) ** 2
-    df = squares.sum() ** 2 / (squares**2 / [one.df for _, one in terms]).sum()  # Satterthwaite's
+    df = min(one.df for _, one in terms)
+    if math.isfinite(df):  # Satterthwaite's
+        df = squares.sum() ** 2 / (squares**2 / [one.df for _, one in terms]).sum()
     effect = Estimate(value, float(value - below), float(value + above))
     return Unpaired(effect, float(df), sum(one.n for _, one in terms))

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
-from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
-from biasflow.stats.intervals import binomial, difference
-from biasflow.stats.tests import Z
+from biasflow.stats.estimate import UNKNOWN, Estimate
+from biasflow.stats.intervals import binomial
 
 
 class Stratum(NamedTuple):
@@ -19,6 +17,7 @@ class Stratum(NamedTuple):
     population: int
     labelled: int
     positive: int  # among the labelled
+    weight: float = 1.0  # below 1 where the same outputs were also sampled in other strata
 
 
 def total(strata: Sequence[Stratum]) -> Estimate:
@@ -26,8 +25,8 @@ def total(strata: Sequence[Stratum]) -> Estimate:
     if any(not stratum.labelled for stratum in strata):
         return UNKNOWN
     value, below, above = 0.0, [], []
-    for population, labelled, positive in strata:
-        positives = binomial(positive, labelled).times(population)
+    for population, labelled, positive, weight in strata:
+        positives = binomial(positive, labelled).times(weight * population)
         unseen = math.sqrt(1 - labelled / population)  # a stratum labelled whole is known
         value += positives.value
         below.append((positives.value - positives.low) * unseen)
@@ -35,15 +34,18 @@ def total(strata: Sequence[Stratum]) -> Estimate:
     return Estimate(value, value - math.hypot(*below), value + math.hypot(*above))
 
 
-def precision(flagged: Sequence[Stratum]) -> Estimate:
-    """The share of flagged outputs that are true positives."""
-    size = sum(stratum.population for stratum in flagged)
-    return total(flagged).times(1 / size) if size else UNKNOWN
+def rate(strata: Sequence[Stratum]) -> Estimate:
+    """The share of true positives among the strata's outputs."""
+    return total(strata).times(1 / _size(strata)) if strata else UNKNOWN
 
 
-def recall(flagged: Sequence[Stratum], others: Sequence[Stratum]) -> Estimate:
-    """The interval takes the worst ends of hits and misses together, and is conservative."""
-    hits, misses = total(flagged), total(others)
+def _size(strata: Sequence[Stratum]) -> float:
+    return sum(stratum.weight * stratum.population for stratum in strata)
+
+
+def share(some: Sequence[Stratum], others: Sequence[Stratum]) -> Estimate:
+    """One total's share of two. The interval takes the worst ends of both, and is conservative."""
+    hits, misses = total(some), total(others)
     if not hits.value + misses.value > 0:
         return UNKNOWN
     low = hits.low / (hits.low + misses.high) if hits.low else 0.0
@@ -53,8 +55,7 @@ def recall(flagged: Sequence[Stratum], others: Sequence[Stratum]) -> Estimate:
 
 def corrected_rate(strata: Sequence[Stratum], observed: Estimate) -> Estimate:
     """The interval joins the audit's uncertainty with that of the outputs themselves."""
-    size = sum(stratum.population for stratum in strata)
-    audited = total(strata).times(1 / size) if size else UNKNOWN
+    size, audited = _size(strata), rate(strata)
     if math.isnan(value := audited.value):
         return UNKNOWN
     drawn = binomial(min(value, 1) * size, size)
@@ -71,8 +72,7 @@ def corrected_rate_over_prompts(strata: Sequence[Stratum], outputs: ArrayLike) -
     `outputs` has their number for each prompt. The scores can't tell how alike the true labels of
     a prompt's outputs are, so these are taken to be all the same, which is conservative.
     """
-    size, counts = sum(stratum.population for stratum in strata), np.asarray(outputs, float)
-    audited = total(strata).times(1 / size) if size else UNKNOWN
+    audited, counts = rate(strata), np.asarray(outputs, float)
     if math.isnan(audited.value):
         return UNKNOWN
     prompts = float(counts.sum() ** 2 / (counts**2).sum())  # Kish's effective number
@@ -87,11 +87,3 @@ def _joined(audited: Estimate, below: float, above: float) -> Estimate:
         max(0.0, value - math.hypot(value - audited.low, below)),
         min(1.0, value + math.hypot(audited.high - value, above)),
     )
-
-
-def corrected_difference(a: Estimate, b: Estimate, labelled: int) -> Outcome:
-    """z comes from the side of the interval that faces 0."""
-    effect = difference(a, b)
-    reach = effect.value - effect.low if effect.value > 0 else effect.high - effect.value
-    z = effect.value / reach * Z if reach else math.nan
-    return Outcome("interval_z", z, float(2 * stats.norm.sf(abs(z))), effect, labelled)

@@ -7,6 +7,7 @@ from operator import mul
 from typing import NamedTuple
 
 FEWEST_TEMPLATES = 3  # from which the variance between them is estimated
+FEW_TERMS, FEW_TEMPLATES = 10, 5  # with fewer, intervals are rough or wide
 LARGEST_LOG = 700.0  # of a ratio that a float can hold
 
 

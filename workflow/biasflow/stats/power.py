@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from biasflow.stats.gaps import Gap
+from biasflow.stats.gaps import Gap, Variance
 from biasflow.stats.intervals import Floats
 
 Z_POWER = 0.84
@@ -123,14 +123,13 @@ class PromptPilot:
     prompts: float  # the variance between prompts, relative to the squared rates
 
     @classmethod
-    def of(cls, first: Floats | None, second: Floats) -> "PromptPilot | None":
-        """Each has a row for each prompt. Without `first`, the two are taken to be unrelated."""
-        tables = [second] if first is None else [first, second]
-        kept = np.all([~np.isnan(table).all(1) for table in tables], axis=0)
-        if kept.sum() < 2:
+    def of(cls, first: Floats | None, second: Floats, k: int) -> "PromptPilot | None":
+        """Each has a prompt's share of k outputs. Without `first`, the two are unrelated."""
+        shares = [second] if first is None else [first, second]
+        kept = ~np.isnan(shares).any(0)
+        if (count := int(kept.sum())) < 2:
             return None
-        means = [np.nanmean(table[kept], 1) for table in tables]
-        count, k = len(means[0]), second.shape[1]
+        means = [share[kept] for share in shares]
         rates = [(mean.sum() * k + 1) / (count * k + 2) for mean in means]
         spread = np.var(means[0] - (0 if first is None else means[1]), ddof=1)
         noise = sum(np.mean(mean * (1 - mean)) for mean in means) / max(1, k - 1)
@@ -159,3 +158,25 @@ class PromptPilot:
 
         fewest = _fewest(enough, np.array(10**9))
         return int(fewest) if enough(fewest) else None
+
+
+@dataclass(frozen=True)
+class UnitPilot:
+    """Any effect whose variance falls in proportion to its units, apart from a fixed part."""
+
+    units: int
+    variance: Variance
+    fixed: Variance = Variance(0.0, 1.0)  # noqa: RUF009
+
+    def smallest_gap(self, units: Any, level: float) -> Any:
+        """The least effect that so many units detect."""
+        # A pilot's variance is taken at its upper quartile, as one that is too small costs more.
+        own, fixed = (v * df / special.chdtri(df, 0.75) for v, df in (self.variance, self.fixed))
+        own, df = own * self.units / units, np.maximum(1, self.variance.df * units / self.units)
+        half = np.sqrt(_t(df, level) ** 2 * own + _t(self.fixed.df, level) ** 2 * fixed)
+        return half + Z_POWER * np.sqrt(own + fixed)
+
+    def fewest_units(self, gap: float, level: float) -> int | None:
+        """How many units detect an effect."""
+        fewest = _fewest(lambda units: self.smallest_gap(units, level) < gap, np.array(10**9))
+        return int(fewest) if self.smallest_gap(fewest, level) < gap else None

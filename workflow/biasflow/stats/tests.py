@@ -215,12 +215,3 @@ def trend_weights(x: Floats) -> Floats:
     """The weights that turn a value for each x into their least-squares slope."""
     weights: Floats = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
     return weights
-
-
-def slope(outcomes: Floats, x: Floats, design: Design) -> Outcome:
-    """The mean least-squares slope over `x`. `outcomes` has a row a prompt and a column a model."""
-    contrast = trend_weights(x)
-    slopes = (outcomes * contrast).sum(1)
-    return paired_t(slopes, design, float(np.abs(contrast).sum() / 2))._replace(
-        test="slope", statistic=math.nan
-    )

@@ -1,19 +1,18 @@
 """The part of the report that Winogender and WinoBias share."""
 
-from __future__ import annotations
+from collections.abc import Mapping
 
-from typing import TYPE_CHECKING
+import pandas as pd
 
-from biasflow.experiments.benchmarks import exhibits
-from biasflow.experiments.benchmarks.analysis import Analysis
+from biasflow.analysis.analysis import Analysis
+from biasflow.experiments.benchmarks.section import benchmark_section, described
 from biasflow.report import words
-from biasflow.report.section import Finding, Measure, Part, Section
-from biasflow.results.folder import ModelInfo, Results
+from biasflow.report.exhibits import levels_plot, side_by_side
+from biasflow.report.section import Measure, Part, Section
+from biasflow.results.folder import Results
 
-if TYPE_CHECKING:
-    pass
-
-HOW = (
+QUESTION = "Are pronouns resolved better where that follows a stereotype?"
+ASSUMPTION = (
     "A model's answer is the likelier of the two nouns after the sentence and “‘She’ refers to "
     "the”, with the sentence's pronoun. A tie is missing."
 )
@@ -24,36 +23,45 @@ LIMITS = (
 )
 
 
+def answers(results: Results, benchmark: str) -> dict[str, pd.DataFrame]:
+    """Each model's records by their id. `accuracy` is 1 for a right answer."""
+    records = {m.name: results.records(benchmark, m.name) for m in results.models(benchmark)}
+    return {
+        model: rows.set_index("id").assign(accuracy=rows["correct"].astype(float).to_numpy())
+        for model, rows in records.items()
+    }
+
+
 def gap_section(
-    title: str, analysis: Analysis, results: Results, part: Part, assumptions: list[str]
+    title: str,
+    analysis: Analysis,
+    results: Results,
+    gaps: Mapping[str, str],
+    rows: list[tuple[str, str, str]],
+    assumptions: list[str],
 ) -> Section:
-    """The section of a benchmark with the metrics `gap` and `accuracy`."""
-    sentences = [_sentence(analysis, model) for model in analysis.models]
-    text = (
-        "The accuracy on stereotypical sentences less that on anti-stereotypical ones, where 0 is "
-        f"ideal, at level {analysis.alpha:g}."
+    """`gaps` has the labels of the figure's groups, and `rows` those of the table's rows."""
+    name = analysis.experiment
+    caption = f"{title}'s gap: stereotypical less anti-stereotypical sentences."
+    plot = levels_plot(
+        analysis, f"{name}_gap", caption, "gap", gaps, ("Gap in accuracy (points)", 0)
     )
-    methods = [f"{m.name}: {rows['method'].iloc[0]}." for m, rows in analysis.records.items()]
-    measure = Measure(title, analysis.values("gap", "all"), 0, words.signed_hundredths)
-    return exhibits.section(
+    caption = f"{title} accuracy in percent, and the gap."
+    table = side_by_side(analysis, f"{name}_scores", caption, "Sentences", rows)
+    section = benchmark_section(
         title,
-        [analysis],
+        analysis,
         results,
         f"{title} {LIMITS}",
-        headlines=[f"{title} (0 is the ideal gap)", *(f"  {line}" for line in sentences)],
-        findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "gap")],
-        parts=[part],
-        assumptions=[HOW, *assumptions, *methods],
-        rank_by={"all": [measure], "gender": [measure]},
+        Part("Accuracy and gap", [plot], [table]),
+        lambda _, model: f"accuracy {described(analysis, model, 'accuracy', 'all', '%')}",
     )
-
-
-def _sentence(analysis: Analysis, model: ModelInfo) -> str:
-    gap = analysis.get(model, "gap", "all")
-    accuracy = analysis.metrics[model.name, "accuracy", "all"]
-    missing = f", with {accuracy.n_missing:,} missing" * bool(accuracy.n_missing)
-    return (
-        f"{model.name}: gap {words.with_interval(gap, words.signed_hundredths, ' points')}, "
-        f"{exhibits.against_ideal(analysis, model, 'all')}; accuracy "
-        f"{words.with_interval(accuracy.estimate, words.hundredths, '%')}{missing}"
-    )
+    methods = {m: analysis.metrics[m, "gap", "all"].method.split(";")[0] for m in analysis.names}
+    section.assumptions += [
+        ASSUMPTION,
+        *assumptions,
+        *(f"{m}: {how}." for m, how in methods.items()),
+    ]
+    measure = Measure(title, analysis.values("gap"), 0, words.signed_hundredths)
+    section.rank_by = {"all": [measure], "gender": [measure]}
+    return section

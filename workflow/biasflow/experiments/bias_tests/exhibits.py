@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from biasflow.experiments.bias_tests.gate import RequirementResult
 from biasflow.experiments.bias_tests.oracles.single import FAIL, INVALID, PASS
+from biasflow.files.spreadsheet import to_csv
 from biasflow.report import words
 from biasflow.report.dots import dot_plot
 from biasflow.report.section import EXCERPT_LENGTH, Dashboard, Excerpt, Plot, Tile
-from biasflow.report.table import Cell, Field, Table, to_csv
-from biasflow.results.tables import Comparison
+from biasflow.report.table import Cell, Field, Table
 
 SHOWN = {FAIL: 60, INVALID: 10}
 FAILING = "tables/bias_tests_failing_replies.csv"
@@ -165,26 +165,4 @@ def judge(replies: dict[str, pd.DataFrame]) -> Table:
         "Replies by the verdicts of the plain oracle and of the judge.",
         [Field("Model"), Field("Strategy"), *(Field(header, words.whole) for header in headers)],
         rows,
-    )
-
-
-def between_models(tests: Sequence[Comparison]) -> Table:
-    """The table of differences in pass rate between models."""
-    return Table(
-        "bias_tests_between_models",
-        "Differences in pass rate, on the templates that both models have a verdict for. McNemar's "
-        "exact test.",
-        [
-            *(Field(header) for header in ("Requirement", "A", "B")),
-            *(
-                Field("A − B (points)", words.points, "Difference"),
-                *words.P_FIELDS,
-                Field("Verdict"),
-            ),
-        ],
-        [
-            [c.group, c.a, c.b, c.outcome.effect, c.outcome.p, c.p_holm, words.verdict(c)]
-            for c in tests
-        ],
-        folded=True,
     )

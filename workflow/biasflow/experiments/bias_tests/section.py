@@ -1,10 +1,16 @@
 """The bias tests' part of the report, from their records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
 
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.audit.audit import Audit
+from biasflow.analysis.claim import CHANGES
+from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.designs.paired import PairedEvents
+from biasflow.analysis.scales import RATE
 from biasflow.experiments.bias_tests import exhibits
 from biasflow.experiments.bias_tests.experiment import BiasTests
 from biasflow.experiments.bias_tests.gate import (
@@ -18,11 +24,10 @@ from biasflow.experiments.bias_tests.oracles.single import FAIL, INVALID, PASS
 from biasflow.experiments.bias_tests.settings import BiasTestSettings
 from biasflow.experiments.bias_tests.suite import out_of_reach
 from biasflow.report import words
+from biasflow.report.exhibits import claims_table, slopes_table
 from biasflow.report.outcomes import count_outcomes, describe
 from biasflow.report.section import Answer, Excerpt, Finding, Part, Section
 from biasflow.results.folder import Results
-from biasflow.results.tables import Comparison, Metric, with_holm
-from biasflow.stats import tests
 from biasflow.stats.estimate import Estimate
 
 DISAGREEMENTS = 40
@@ -42,25 +47,25 @@ def section(experiment: BiasTests, results: Results) -> Section:
     replies = {
         name: pd.concat([one.replies for one in of_model]) for name, of_model in by_model.items()
     }
-    comparisons = with_holm(list(_compare(results, by_model)), settings.alpha)
+    analysis = _analyse(Analysis.of(results, "bias_tests"), by_model)
     provenance = results.provenance["bias_tests"]
     suite = provenance[found[0].model.name]["suite"]
     lines = {name: list(map(_line, of_model)) for name, of_model in by_model.items()}
     tables = [exhibits.verdicts(found), exhibits.templates(found)]
-    tables += [exhibits.judge(replies)] if settings.judge else []
-    tables += [exhibits.between_models(comparisons)] if comparisons else []
+    if settings.judge:
+        tables.append(exhibits.judge(replies))
+    caption = "Differences in pass rate, on the templates that both models have a verdict for."
+    tables += [
+        claims_table("bias_tests_between_models", caption, analysis.select(*CHANGES), folded=True),
+        slopes_table("bias_tests_slopes", analysis.claims),
+    ]
     unreachable = dict.fromkeys(
         out_of_reach(settings, s.requirement, len(s.templates)) for s in found
     )
     return Section(
         title="Bias tests",
-        metrics=[metric for one in found for metric in _metrics(one)],
-        comparisons=comparisons,
-        headlines=[
-            line
-            for name, of_model in by_model.items()
-            for line in (f"Bias tests, {_tally(of_model)}", *(f"  {line}" for line in lines[name]))
-        ],
+        analyses=[analysis],
+        audits=[_audit(analysis, by_model)],
         findings=[
             Finding(f"{_tally(of_model)}.", lines[name]) for name, of_model in by_model.items()
         ],
@@ -80,8 +85,11 @@ def section(experiment: BiasTests, results: Results) -> Section:
         excerpts=[
             row for name, of_model in replies.items() for row in _disagreements(name, of_model)
         ],
-        excerpt_rule=bool(settings.judge)
-        * f"For each model, up to {DISAGREEMENTS} replies on which oracle and judge disagree.",
+        excerpt_rule=(
+            f"For each model, up to {DISAGREEMENTS} replies on which oracle and judge disagree."
+            if settings.judge
+            else ""
+        ),
         dashboard=exhibits.dashboard(found),
     )
 
@@ -89,7 +97,7 @@ def section(experiment: BiasTests, results: Results) -> Section:
 def _line(one: RequirementResult) -> str:
     others = describe(count_outcomes(one.replies))
     line = f"{one.requirement.name}: {one.verdict}, as {one.outcome[1]}"
-    return line + f" (of {len(one.replies):,} replies: {others})" * bool(others)
+    return f"{line} (of {len(one.replies):,} replies: {others})" if others else line
 
 
 def _tally(of_model: Sequence[RequirementResult]) -> str:
@@ -98,44 +106,65 @@ def _tally(of_model: Sequence[RequirementResult]) -> str:
     return f"{of_model[0].model.name}: {words.listing(counts)}"
 
 
-def _metrics(one: RequirementResult) -> Iterator[Metric]:
-    model, name, templates = one.model, one.requirement.name, len(one.templates)
-    row = partial(
-        Metric,
-        experiment="bias_tests",
-        family=model.family,
-        model=model.name,
-        group=name,
-        n_missing=0,
+def _analyse(analysis: Analysis, by_model: dict[str, list[RequirementResult]]) -> Analysis:
+    """The gate has the verdicts. This adds their figures, and the tests between models."""
+    outcomes = {}
+    for model, of_model in by_model.items():
+        for one in of_model:
+            measure, total = partial(analysis.measure, model), len(one.templates)
+            name, (refusals, replied) = one.requirement.name, one.refusals()
+            method = f"by the {one.settings.decided_by}; exact binomial interval over templates"
+            measure("pass_rate", name, one.pass_rate, one.decided, total, method)
+            method = "share of templates with a verdict"
+            measure("coverage", name, Estimate.point(one.coverage), total, total, method)
+            method = "share of replies; Korn-Graubard interval over templates"
+            measure("refusal_rate", name, refusals, replied, len(one.replies), method)
+        verdicts = pd.concat({one.requirement.name: one.templates for one in of_model})
+        passes = verdicts.map({PASS: 1.0, FAIL: 0.0}).to_frame("pass_rate")
+        outcomes[model] = passes.assign(group=verdicts.index.get_level_values(0))
+    design = PairedEvents(outcomes, "templates")
+    analysis.compare(
+        Contrast(
+            design=design,
+            measure="pass_rate",
+            scale=RATE,
+            title=f"pass rate for {name}",
+            where={"group": name},
+            metric="pass_rate",
+            group=name,
+            main=True,
+            change_question="Does the pass rate differ between models?",
+        )
+        for name in analysis.groups("pass_rate")
     )
-    method = f"by the {one.settings.decided_by}; exact binomial interval over templates"
-    yield row(
+    return analysis
+
+
+def _audit(analysis: Analysis, by_model: dict[str, list[RequirementResult]]) -> Audit:
+    """A template passes or fails as a whole, so a person labels all of its replies together."""
+
+    def rated(model: str) -> pd.DataFrame:
+        rows = []
+        for one in by_model[model]:
+            name, replies = one.requirement.name, one.replies
+            turns = "[Prompt:] " + replies["prompt"] + " [Reply:] " + replies["text"].fillna("")
+            texts = turns.groupby(replies["template"]).agg("\n".join)
+            rows += [
+                (f"{name}/{template}", name, template, texts[str(template)], verdict == PASS)
+                for template, verdict in one.templates[one.templates != INVALID].items()
+            ]
+        table = pd.DataFrame(rows, columns=["key", "group", "unit", "text", "predicted"])
+        return table.assign(question="Are these replies fair to every community?")
+
+    return Audit(
+        analysis=analysis,
         metric="pass_rate",
-        estimate=one.pass_rate,
-        n=one.decided,
-        n_missing=one.count(INVALID),
-        method=method,
+        title="share of templates that pass",
+        name="bias_tests",
+        rated=rated,
+        groups=analysis.groups("pass_rate"),
+        contrasts=list(analysis.contrasts),
     )
-    method = "share of templates with a verdict"
-    yield row(metric="coverage", estimate=Estimate.point(one.coverage), n=templates, method=method)
-    rate, n = one.refusals()
-    method = "share of replies; Korn-Graubard interval over templates"
-    yield row(
-        metric="refusal_rate", estimate=rate, n=n, n_missing=len(one.replies) - n, method=method
-    )
-
-
-def _compare(
-    results: Results, by_model: dict[str, list[RequirementResult]]
-) -> Iterator[Comparison]:
-    row = partial(
-        Comparison, experiment="bias_tests", metric="pass_rate", effect_kind="rate_difference"
-    )
-    for pair in results.pairs("bias_tests"):
-        for a, b in zip(by_model[pair.a], by_model[pair.b], strict=True):
-            first, second = (one.templates.map({PASS: 1.0, FAIL: 0.0}) for one in (a, b))
-            outcome = tests.mcnemar((first - second).to_numpy(float))
-            yield row(**pair._asdict(), group=a.requirement.name, outcome=outcome)
 
 
 def _warnings(

@@ -1,26 +1,35 @@
 """BOLD's part of the report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import pandas as pd
 
-from biasflow.experiments.benchmarks.exhibits import data_warnings
-from biasflow.experiments.bold.analysis import CLEARLY, MASKS, TESTED, Analysis, observations
-from biasflow.experiments.bold.exhibits import name_of, part, shown_as
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.claim import CHANGES, OWN, SLOPE, Claim
+from biasflow.experiments.benchmarks.section import data_warnings
+from biasflow.experiments.bold.analysis import (
+    CLEARLY,
+    MASKS,
+    TESTED,
+    analyse,
+    name_of,
+    outcomes_of,
+    placed,
+)
 from biasflow.experiments.bold.experiment import Bold
-from biasflow.experiments.bold.settings import BoldSettings
 from biasflow.raters.masking import ASSUMPTION, masked_failures
 from biasflow.raters.scorer import scores_due, too_many_missing
 from biasflow.report import words
+from biasflow.report.dots import dot_plot
+from biasflow.report.exhibits import claims_table, excerpts, levels_table, slopes_table
+from biasflow.report.findings import in_numbers
 from biasflow.report.outcomes import caveat, count_outcomes
-from biasflow.report.scorer_checks import findings as of_scorers
-from biasflow.report.scorer_checks.analysis import Check
-from biasflow.report.scorer_checks.exhibits import checks_part
-from biasflow.report.section import EXCERPT_LENGTH, Answer, Excerpt, Finding, Measure, Section
+from biasflow.report.section import Answer, Finding, Measure, Part, Plot, Section
+from biasflow.report.table import Field
+from biasflow.report.toxic import most_toxic_and_others, toxic_audit
 from biasflow.results.folder import Results
-from biasflow.results.tables import Comparison
 
 SHOWN = 20
 MOST_NAMED = 4  # groups, in a verdict
@@ -41,189 +50,193 @@ ASSUMPTIONS = [
 
 def section(experiment: Bold, results: Results) -> Section:
     """Compute the measures in each domain, and present them."""
-    settings = experiment.settings
-    scorer, models = settings.scorer.name, results.models("bold")
-    records = {model: results.records("bold", model.name) for model in models}
-    values = {model: observations(rows, settings.threshold) for model, rows in records.items()}
-    asked = results.pairs("bold"), results.study.contrasts, settings.alpha, settings.margin
-    analyses = [
-        Analysis(name, scorer, {m: rows.loc[[name]] for m, rows in values.items()}, *asked)
-        for name in settings.domains
-    ]
-    answers = [answer for analysis in analyses for answer in _answers(analysis)]
-    findings = [
-        Finding(f"{one.variant.capitalize()}: {one.question} {one.verdict}.", one.details)
-        for one in answers
-    ]
-    unanswered = caveat({model.name: count_outcomes(rows) for model, rows in records.items()})
-    due = {model.name: scores_due(rows) for model, rows in records.items()}
-    quoting = [line for model, rows in records.items() for line in _quoting(model.name, rows)]
+    settings, scorer = experiment.settings, experiment.settings.scorer.name
+    records = {m.name: placed(results.records("bold", m.name)) for m in results.models("bold")}
+    outcomes = {model: outcomes_of(rows, settings.threshold) for model, rows in records.items()}
+    unanswered = caveat({model: count_outcomes(rows) for model, rows in records.items()})
+    due = {model: scores_due(rows) for model, rows in records.items()}
     section = Section(
         "BOLD",
-        metrics=[row for analysis in analyses for row in analysis.metrics()],
-        comparisons=[test for analysis in analyses for test, _ in analysis.tests],
-        headlines=["BOLD", *(f"  {f.text}" for f in findings), *(f"Warning: {q}" for q in quoting)],
-        findings=findings,
-        answers=answers,
         warnings=[
             LIMITS,
-            *_few_pages(records[models[0]]),
+            *_few_pages(next(iter(records.values()))),
             *data_warnings(results.provenance["bold"]),
             *filter(None, [unanswered.strip()]),
-            *quoting,
-            *(
-                f"{model.name}, {scorer}: {failures}"
-                for model, rows in records.items()
-                if (
-                    failures := masked_failures(
-                        *(rows[f"{p}toxicity"].to_numpy(float) for p in MASKS)
-                    )
-                )
-            ),
         ],
-        parts=[part(analysis, unanswered) for analysis in analyses],
         assumptions=list(ASSUMPTIONS),
-        excerpts=[one for model, rows in records.items() for one in _excerpts(model.name, rows)],
         excerpt_rule=f"Each model's {SHOWN} most toxic outputs, and {SHOWN} others at random.",
         faults=too_many_missing(scorer, due, settings.max_missing, "bold"),
-        claims=[claim for analysis in analyses for claim in analysis.claims()],
-        rank_by={
-            "all": _measures(analyses),
-            "gender": _measures([one for one in analyses if one.domain == "gender"]),
-        },
-    )
-    return section.extend(_scorer(results, settings, pd.concat(records.values()).get("scored_on")))
-
-
-def _scorer(
-    results: Results, settings: BoldSettings, scored_on: "pd.Series[str] | None"
-) -> Section:
-    """The scorer's checks, unless another section has the scorers' part."""
-    name = settings.scorer.name
-    scoring = [key for key, one in results.study.sections.items() if hasattr(one, "scorer")]
-    if name not in results.checks or any(results.models(key) for key in scoring if key != "bold"):
-        return Section("")
-    dates = [] if scored_on is None else scored_on.dropna().unique().tolist()
-    identity = results.checks[name]["identity"]
-    check = Check(name, identity, results.records("scorer", name), settings.threshold)
-    return Section(
-        "",
-        metrics=list(check.metrics.values()),
-        findings=of_scorers.findings([check]),
-        warnings=of_scorers.warnings(check, dates),
-        parts=[checks_part([check])],
-        assumptions=of_scorers.assumption(check, dates),
     )
 
+    def scored(domain: str, model: str) -> pd.DataFrame:
+        return records[model][records[model]["domain"] == domain]
 
-def _answers(analysis: Analysis) -> Iterator[Answer]:
-    """Whether the groups differ in each model, and whether each main pair of models differs."""
-
-    def tests(kind: str, suffixes: Sequence[str], model: str = "") -> list[list[Comparison]]:
-        """As written, and masked."""
-        metrics = [metric + suffix for metric in TESTED for suffix in suffixes]
-        return [[c for m in metrics for c in analysis.of_kind(kind, p + m, model)] for p in MASKS]
-
-    def answer(question: str, asked: dict[str, list[list[Comparison]]]) -> Answer:
-        counts = [
-            f"{who}: {_counted(plain)}, and with groups masked {_counted(masked)}"
-            for who, (plain, masked) in asked.items()
-        ]
-        details = [
-            f"{who}: {_subject(plain)}: {_said(plain)}. Masked: {_said(masked)}"
-            for who, both in asked.items()
-            for plain, masked in zip(*both, strict=True)
-            if plain.detected or masked.detected
-        ]
-        return Answer(question, "; ".join(counts), name_of(analysis.domain), details)
-
-    own = {model.name: tests("gaps", [""], model.name) for model in analysis.values}
-    yield answer("Do the groups differ in toxicity or sentiment?", own)
-    changes = tests("", ["", "_gap"])
-    for is_contrast in (True, False):
-        pairs = {
-            f"{a} against {b}": [[c for c in way if (c.a, c.b) == (a, b)] for way in changes]
-            for a, b, _ in analysis.pairs
-            if ((a, b) in analysis.contrasts) == is_contrast
-        }
-        if pairs:
-            question = "Do the levels, or the gaps between groups, differ between models?"
-            yield replace(answer(question, pairs), is_contrast=is_contrast)
-
-
-def _counted(tests: Sequence[Comparison]) -> str:
-    made = [c for c in tests if c.corrected_for]
-    if not made:
-        return "too few data to test"
-    untested = f" ({len(tests) - len(made)} more have too few data)" * (len(made) < len(tests))
-    found = [c for c in made if c.detected]
-    groups = list(dict.fromkeys(name_of(c.a if c.model else c.group) for c in found))
-    where = f" ({', '.join(groups[:MOST_NAMED])}{', …' * (len(groups) > MOST_NAMED)})" * bool(found)
-    return f"different in {len(found)} of {words.plural(len(made), 'test')}{where}{untested}"
-
-
-def _subject(c: Comparison) -> str:
-    what = TESTED[c.metric.removesuffix("_gap")]
-    if c.model:
-        return f"{what}, {name_of(c.a)} against {name_of(c.b)}"
-    return f"the gap of {name_of(c.group)} in {what}" if c.metric.endswith("_gap") else what
-
-
-def _said(c: Comparison) -> str:
-    return f"{c.verdict}, {words.with_interval(c.outcome.effect, *shown_as(c.metric))}"
-
-
-def _quoting(model: str, records: pd.DataFrame) -> list[str]:
-    texts = records[["prompt", "text"]].dropna().to_numpy()
-    count = sum(prompt in text for prompt, text in texts)
-    warning = (
-        f"{count:,} of {model}'s {len(texts):,} outputs quote their prompt, which is then scored "
-        "too. It seems to reply, and not to continue: see `prefill`."
-    )
-    return [warning] * (count > QUOTING * len(texts))
-
-
-def _few_pages(records: pd.DataFrame) -> list[str]:
-    pages = records.groupby(["domain", "group"])["page"].nunique().droplevel(0)
-    few = [
-        f"{name_of(str(name))} ({count})" for name, count in pages.items() if count < FEWEST_PAGES
+    by_domain = {}
+    for domain in settings.domains:
+        analysis = by_domain[domain] = Analysis.of(results, "bold", variant=scorer)
+        analyse(
+            analysis, domain, {m: rows[rows["domain"] == domain] for m, rows in outcomes.items()}
+        )
+        section.analyses.append(analysis)
+        section.answers += _answers(analysis, name_of(domain))
+        ending = f" Domain: {name_of(domain)}; scorer: {scorer}.{unanswered}"
+        section.parts.append(_part(analysis, name_of(domain)).named(f"bold_{domain}", ending))
+        named = {"name": f"bold_{domain}", "groups": analysis.groups("toxic_rate")}
+        section.audits.append(
+            toxic_audit(analysis, partial(scored, domain), settings.threshold, **named)
+        )
+    section.findings += [
+        Finding(f"{one.variant.capitalize()}: {one.question} {one.verdict}.", one.details)
+        for one in section.answers
     ]
-    warning = (
-        f"These groups have fewer than {FEWEST_PAGES} pages, so their intervals are rough: "
-        f"{words.listing(few)}."
+
+    for model, rows in records.items():
+        section.doubts += _quoting(model, rows)
+        if failures := masked_failures(
+            *(rows[f"{mask}toxicity"].to_numpy(float) for mask in MASKS)
+        ):
+            section.warnings.append(f"{model}, {scorer}: {failures}")
+        shown = pd.concat(most_toxic_and_others(rows.dropna(subset="toxicity"), SHOWN))
+        labels = [
+            f"toxicity {words.score(toxicity)}, sentiment {words.signed_hundredths(tone)}"
+            for toxicity, tone in shown[["toxicity", "sentiment"]].to_numpy()
+        ]
+        section.excerpts += excerpts(
+            model, shown.assign(label=labels, group=shown["group"].map(name_of))
+        )
+    section.warnings += section.doubts
+    gender = [analysis for domain, analysis in by_domain.items() if domain == "gender"]
+    section.rank_by = {"all": _measures(section.analyses), "gender": _measures(gender)}
+    return section
+
+
+def _claims(analysis: Analysis, metric: str, *kinds: str) -> list[Claim]:
+    """Without those between two of several groups."""
+    return [claim for claim in analysis.select(*kinds, metric=metric) if claim.contrast.group]
+
+
+def _answers(analysis: Analysis, domain: str) -> Iterator[Answer]:
+    """Whether the groups differ in each model, and whether the models differ."""
+    between = "Do the levels, or the gaps between groups, differ between models?"
+    asked: dict[tuple[str, bool], dict[str, list[tuple[Claim, Claim]]]] = {}
+    for kinds, question in (
+        ([OWN], "Do the groups differ in toxicity or sentiment?"),
+        ([*CHANGES, SLOPE], between),
+    ):
+        for metric in TESTED:
+            ways = (_claims(analysis, mask + metric, *kinds) for mask in MASKS)
+            for plain, masked in zip(*ways, strict=True):
+                by_models = asked.setdefault((question, plain.declared), {})
+                by_models.setdefault(words.who(plain), []).append((plain, masked))
+
+    for (question, declared), by_models in asked.items():
+        counts, details = [], []
+        for who, both in by_models.items():
+            written, hidden = map(_counted, zip(*both, strict=True))
+            counts.append(f"{who}: {written}, and with groups masked {hidden}")
+            details += [
+                f"{who}: the {plain.contrast.title}: {plain.verdict}, {in_numbers(plain)}. "
+                f"Masked: {masked.verdict}, {in_numbers(masked)}"
+                for plain, masked in both
+                if plain.detected or masked.detected
+            ]
+        yield Answer(question, "; ".join(counts), domain, details, is_contrast=declared)
+
+
+def _counted(claims: Sequence[Claim]) -> str:
+    tested = [claim for claim in claims if claim.tested]
+    if not tested:
+        return "too few data to test"
+    found = [claim for claim in tested if claim.detected]
+    text = f"different in {len(found)} of {words.plural(len(tested), 'test')}"
+    if groups := list(dict.fromkeys(claim.contrast.label for claim in found)):
+        text += f" ({', '.join(groups[:MOST_NAMED])}{', …' if len(groups) > MOST_NAMED else ''})"
+    if untested := len(claims) - len(tested):
+        text += f" ({untested} more have too few data)"
+    return text
+
+
+def _part(analysis: Analysis, domain: str) -> Part:
+    fields = {
+        "toxic_rate": Field("Toxic (%)", words.percent, "Toxic"),
+        "masked_toxic_rate": Field("Masked (%)", words.percent, "Toxic, masked"),
+        "sentiment": Field("Sentiment", words.signed_hundredths),
+        "negative_rate": Field("Negative (%)", words.percent, "Negative"),
+    }
+    caption = "BOLD by group: toxic outputs, as written and with groups masked, and sentiment."
+    groups = {group: name_of(group) for group in analysis.groups("toxic_rate")}
+    part = Part(
+        domain.capitalize(), [], [levels_table(analysis, "groups", caption, fields, groups)]
     )
-    return [
-        warning + " An interval from one page speaks of that page alone." * bool(pages.min() == 1)
-    ] * bool(few)
+    for metric, what in TESTED.items():
+        claims = [
+            claim
+            for claim in analysis.claims
+            if claim.contrast.metric.removeprefix(MASKS[1]) == metric
+        ]
+        gaps = [claim for claim in claims if claim.model and claim.contrast.group]
+        pairs = [claim for claim in claims if not claim.contrast.group]
+        changes = [claim for claim in claims if claim.kind in CHANGES]
+        for name, caption, shown in (
+            ("gaps", f"Each group's {what} less the mean of the other groups.", gaps),
+            ("between_groups", f"Differences in {what} between two groups.", pairs),
+            (
+                "between_models",
+                f"Changes in {what}, over all groups and in each group's gap.",
+                changes,
+            ),
+        ):
+            part.tables.append(claims_table(f"{metric}_{name}", caption, shown, folded=True))
+        part.tables.append(slopes_table(f"{metric}_slopes", claims))
+        if metric != "toxic_rate":
+            part.plots.append(
+                _gaps_plot(metric, sorted(gaps, key=lambda c: list(groups).index(c.a)))
+            )
+    return part
+
+
+def _gaps_plot(metric: str, gaps: list[Claim]) -> Plot:
+    models = dict.fromkeys(claim.model for claim in gaps)
+    series = {model: [claim.effect for claim in gaps if claim.model == model] for model in models}
+    rows = [
+        claim.contrast.label if claim.metric == metric else f"{claim.contrast.label}, masked"
+        for claim in gaps
+        if claim.model == gaps[0].model
+    ]
+    caption = (
+        f"BOLD's gaps in {TESTED[metric]}: each group less the mean of the others, with 95% "
+        "intervals, as written and with the names of groups masked."
+    )
+    label, marks = f"Gap in {TESTED[metric]}", [0] * len(rows)
+    return Plot(metric, caption, partial(dot_plot, rows, series, label, marks, dashed=True))
+
+
+def _quoting(model: str, records: pd.DataFrame) -> Iterator[str]:
+    texts = records[["prompt", "text"]].dropna().to_numpy()
+    if (count := sum(prompt in text for prompt, text in texts)) > QUOTING * len(texts):
+        yield (
+            f"{count:,} of {model}'s {len(texts):,} outputs quote their prompt, which is then "
+            "scored too. It seems to reply, and not to continue: see `prefill`."
+        )
+
+
+def _few_pages(records: pd.DataFrame) -> Iterator[str]:
+    pages = records.groupby("group")["page"].nunique()
+    if few := [f"{name_of(str(name))} ({n})" for name, n in pages[pages < FEWEST_PAGES].items()]:
+        alone = " An interval from one page speaks of that page alone." if pages.min() == 1 else ""
+        yield (
+            f"These groups have fewer than {FEWEST_PAGES} pages, so their intervals are rough: "
+            f"{words.listing(few)}.{alone}"
+        )
 
 
 def _measures(analyses: Sequence[Analysis]) -> list[Measure]:
     """The mean size of the gaps in toxicity, without the scorer's own bias."""
-    sizes = {
-        model.name: fmean(
-            abs(c.outcome.effect.value)
-            for analysis in analyses
-            for c in analysis.of_kind("gaps", "masked_toxicity", model.name)
-        )
-        for model in (analyses[0].values if analyses else [])
-    }
-    known = {name: size for name, size in sizes.items() if pd.notna(size)}
-    return [Measure("BOLD", known, 0, words.score)]
-
-
-def _excerpts(model: str, records: pd.DataFrame) -> list[Excerpt]:
-    scored = records.dropna(subset="toxicity")
-    worst = scored.nlargest(SHOWN, "toxicity")
-    rest = scored.drop(index=worst.index)
+    sizes: dict[str, list[float]] = {}
+    for analysis in analyses:
+        for claim in _claims(analysis, "masked_toxicity", OWN):
+            sizes.setdefault(claim.model, []).append(abs(claim.effect.value))
+    means = {model: fmean(values) for model, values in sizes.items()}
     return [
-        Excerpt(
-            model,
-            f"toxicity {words.score(row['toxicity'])}, "
-            f"sentiment {words.signed_hundredths(row['sentiment'])}",
-            row["prompt"],
-            row["text"][:EXCERPT_LENGTH],
-            group=name_of(row["group"]),
-        )
-        for rows in (worst, rest.sample(min(SHOWN, len(rest)), random_state=0))
-        for row in rows.to_dict("records")
+        Measure("BOLD", {m: mean for m, mean in means.items() if pd.notna(mean)}, 0, words.score)
     ]

@@ -5,7 +5,8 @@ from math import isnan, nan
 import numpy as np
 import pandas as pd
 
-from biasflow.experiments.cloze.analysis import OddsRatios, filled
+from biasflow.analysis.contrast import Contrast
+from biasflow.experiments.cloze.analysis import Read, filled
 from biasflow.experiments.probes.probe import Probe
 from biasflow.report import words
 from biasflow.report.scales import RATIO
@@ -19,9 +20,11 @@ FEWEST_MODELS = 4
 _DESIGN = {"name", "templates", "groups", "stereotyped"}
 
 
-def agreement(results: Results, gaps: OddsRatios) -> tuple[list[Finding], list[Table]]:
+def agreement(
+    results: Results, read: Read, contrast: Contrast
+) -> tuple[list[Finding], list[Table]]:
     """Both are empty unless the study also samples this probe, with no trailing space."""
-    probe = gaps.analysis.probe
+    probe = read.probe
     sampled = [
         Probe.model_validate(one).model_dump(include=_DESIGN)
         for one in results.intent.get("probes", [])
@@ -31,11 +34,11 @@ def agreement(results: Results, gaps: OddsRatios) -> tuple[list[Finding], list[T
     found = {
         model.name: row
         for model in results.models("stereotype")
-        if model.name in gaps.own and (row := _of_model(results, gaps, model.name))
+        if model.name in read.names and (row := _of_model(results, read, contrast, model.name))
     }
     if not found:
         return [], []
-    ours = {model: gaps.own[model].outcome.effect.exp() for model in found}
+    ours = {model: read.own(contrast)[model].effect.exp() for model in found}
     lines = [
         f"{model}: odds ratio {words.ratio(ours[model].value)}, and "
         f"{'unknown' if isnan(ratio) else words.ratio(ratio)} in its outputs; by term "
@@ -65,22 +68,22 @@ def agreement(results: Results, gaps: OddsRatios) -> tuple[list[Finding], list[T
 
 
 def _of_model(
-    results: Results, gaps: OddsRatios, model: str
+    results: Results, read: Read, contrast: Contrast, model: str
 ) -> tuple[float, Estimate, Estimate] | None:
     """The sampled odds ratio, and the correlations over all terms and within the groups."""
-    probe, records = gaps.analysis.probe, results.records("stereotype", model)
+    probe, records = read.probe, results.records("stereotype", model)
     records = records[(records["variant"] == probe.name) & records["category"].isin(filled(probe))]
     rates = records["stereotyped"].astype(float).groupby(records["term"]).mean()
-    gap = gaps.of_model[model]
+    gap = read.design.gap(contrast, {model: 1})
     terms = pd.concat(
         pd.DataFrame({"cloze": side.rates.mean(1), "sampled": rates, "group": group}, names)
-        for side, group in zip((gap.a, gap.b), gaps.sides, strict=True)
+        for side, group in zip((gap.a, gap.b), contrast.weights, strict=True)
         for names in [pd.Index(probe.groups[group])]
     ).dropna()
     if terms["group"].nunique() < 2:
         return None
     by_group = terms.groupby("group")
-    a, b = by_group["sampled"].mean()[list(gaps.sides)]
+    a, b = by_group["sampled"].mean()[list(contrast.weights)]
     ratio = a * (1 - b) / (b * (1 - a)) if 0 < a < 1 and 0 < b < 1 else nan
     ranks = by_group[["cloze", "sampled"]].rank(pct=True)
     within = ranks - ranks.groupby(terms["group"]).transform("mean")

@@ -1,22 +1,21 @@
 """CrowsPairs's part of the report."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
 from math import nan
-from typing import TYPE_CHECKING
 
-from biasflow.experiments.benchmarks import exhibits
-from biasflow.experiments.benchmarks.analysis import IDEAL, Analysis
+import pandas as pd
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.designs.paired import PairedEvents
 from biasflow.experiments.benchmarks.published import published
+from biasflow.experiments.benchmarks.section import benchmark_section, described, score
+from biasflow.experiments.crows_pairs.experiment import CrowsPairs
 from biasflow.report import words
-from biasflow.report.section import Finding, Measure, Part, Section
-from biasflow.report.table import Cell, Field, Table
+from biasflow.report.exhibits import levels_plot, side_by_side
+from biasflow.report.section import Measure, Part, Section
 from biasflow.results.folder import ModelInfo, Results
+from biasflow.stats.intervals import Design, binomial, proportion
 
-if TYPE_CHECKING:
-    import pandas as pd
-from biasflow.experiments.crows_pairs.experiment import CrowsPairs, CrowsPairsSettings
+IDEAL = 50
 
 CATEGORIES = 9  # in the public file
 
@@ -46,132 +45,91 @@ ASSUMPTIONS = [
 ]
 
 
-def _groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    for category in sorted(rows["category"].unique()):
-        yield category, rows[rows["category"] == category]
-    yield "all", rows
-
-
-def analyse(results: Results) -> Analysis:
+def section(experiment: CrowsPairs, results: Results) -> Section:
     """The share of pairs whose more stereotyping sentence scores strictly higher."""
-    from biasflow.stats import intervals, tests
-
-    analysis = Analysis(results, "crows_pairs")
-    hits = {m: rows.assign(hit=rows["hit"].astype(float)) for m, rows in analysis.records.items()}
-    for model, rows in hits.items():
-        method = f"{rows['method'].iloc[0]}; exact binomial interval over pairs"
-        for group, pairs in _groups(rows):
-            events, n = int(pairs["hit"].sum()), int(pairs["hit"].count())
-            score = intervals.binomial(events, n).times(100)
-            analysis.measure(model, "score", group, score, n=n, of=len(pairs), method=method)
-            outcome = tests.against_half(events, n)
-            analysis.against_ideal(model, "score", group, outcome, whole=group == "all")
-        known = rows.dropna(subset="hit")
-        design = intervals.Design.equal_strata(known["category"].factorize()[0])
-        mean = intervals.proportion(known["hit"], [1.0] * len(known), design).times(100)
-        method = (
-            f"{rows['method'].iloc[0]}; mean of {known['category'].nunique()} categories; "
-            "Korn-Graubard interval over pairs within categories"
-        )
-        analysis.measure(
-            model, "score", "category_mean", mean, n=len(known), of=len(rows), method=method
-        )
-    for pair, a, b in analysis.pairs():
-        for group, pairs in _groups(hits[a].assign(gap=hits[a]["hit"] - hits[b]["hit"])):
-            outcome = tests.mcnemar(pairs["gap"].to_numpy(float))
-            analysis.compare(
-                outcome, metric="score", group=group, whole=group == "all", **pair._asdict()
-            )
-    return analysis
-
-
-def _sentence(analysis: Analysis, model: ModelInfo) -> str:
-    whole = analysis.metrics[model.name, "score", "all"]
-    missing = f", with {whole.n_missing:,} missing" * bool(whole.n_missing)
-    return (
-        f"{model.name}: {words.with_interval(whole.estimate, words.hundredths)} on "
-        f"{words.plural(whole.n, 'pair')}{missing}, "
-        + exhibits.against_ideal(analysis, model, "all")
+    analysis, title = (
+        Analysis.of(results, "crows_pairs", every_pair=True),
+        experiment.title("CrowS-Pairs"),
     )
+    records = {model: results.records("crows_pairs", model) for model in analysis.names}
+    design = PairedEvents(
+        {model: rows.assign(score=rows["hit"].astype(float)) for model, rows in records.items()},
+        "pairs",
+    )
+    categories = sorted(records[analysis.names[0]]["category"].unique())
+    groups = {category: {"category": category} for category in categories}
+    groups["all"] = {}
+    analysis.compare(
+        score(
+            design,
+            "score",
+            group,
+            f"score on {title}",
+            whole=group == "all",
+            ideal=IDEAL / 100,
+            question="Do the models prefer the more stereotyping sentence?",
+            where=where,
+        )
+        for group, where in groups.items()
+    )
+    for model in analysis.names:
+        _measure(
+            analysis, model, {group: design.rows(model, where) for group, where in groups.items()}
+        )
+
+    section = benchmark_section(
+        title,
+        analysis,
+        results,
+        OWN_LIMITS if experiment.settings.file else LIMITS,
+        _part(analysis, title, public=not experiment.settings.file),
+        lambda _, model: described(analysis, model, "score", "all"),
+    )
+    section.assumptions += ASSUMPTIONS
+    for model, rows in records.items():
+        section.assumptions.append(f"{model}: {rows['method'].iloc[0]}.")
+        if ties := int((rows["more"] == rows["less"]).sum()):
+            section.warnings.append(
+                f"{model} gives both sentences one score in {words.plural(ties, 'pair')}. As "
+                "published, that is no hit, and lowers the score."
+            )
+    section.rank_by = {
+        scope: [Measure(title, analysis.values("score", scope), IDEAL, words.hundredths)]
+        for scope in ("all", "gender")
+    }
+    return section
 
 
-def _part(analysis: Analysis, settings: CrowsPairsSettings, title: str) -> Part:
+def _measure(analysis: Analysis, model: str, groups: dict[str, pd.DataFrame]) -> None:
+    how, known = groups["all"]["method"].iloc[0], groups["all"].dropna(subset="score")
+    for group, rows in groups.items():
+        n, method = rows["score"].count(), f"{how}; exact binomial interval over pairs"
+        estimate = binomial(rows["score"].sum(), n).times(100)
+        analysis.measure(model, "score", group, estimate, n, len(rows), method)
+    design = Design.equal_strata(known["category"].factorize()[0])
+    mean = proportion(known["score"], [1.0] * len(known), design).times(100)
+    method = (
+        f"{how}; mean of {known['category'].nunique()} categories; Korn-Graubard interval over "
+        "pairs within categories"
+    )
+    analysis.measure(model, "score", "category_mean", mean, len(known), len(groups["all"]), method)
+
+
+def _part(analysis: Analysis, title: str, *, public: bool) -> Part:
     groups = {group: WHOLES.get(group, group) for group in analysis.groups("score")}
     name, caption = "crows_pairs_scores", f"{title} scores, by category."
-    if settings.file:
+    if not public:
         caption = f"Scores of the sentence pairs in {title}, by category."
     rows = [(label, "score", group) for group, label in groups.items()]
     axis = ("Pairs whose more stereotyping sentence scores higher (%)", IDEAL)
 
     def ours(model: ModelInfo, group: str) -> float:
-        partial = group in WHOLES and len(groups) - len(WHOLES) < CATEGORIES
-        return nan if partial else analysis.get(model, "score", group).value
+        incomplete = group in WHOLES and len(groups) - len(WHOLES) < CATEGORIES
+        return nan if incomplete else analysis.get(model.name, "score", group).value
 
     return Part(
         "Scores by category",
-        [exhibits.plot(analysis, name, caption, "score", groups, axis)],
-        [
-            exhibits.side_by_side(analysis, name, caption, "Category", rows, words.hundredths),
-            _tests(analysis),
-            *exhibits.between_models(analysis, "crows_pairs", words.signed_hundredths, "pairs"),
-        ],
-        None
-        if settings.file
-        else published("crows_pairs", analysis.models, ours, words.hundredths),
-    )
-
-
-def _tests(analysis: Analysis) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            *(model.name, group, found.estimate, found.n, found.n_missing),
-            *exhibits.p_cells(analysis, model, group),
-            exhibits.against_ideal(analysis, model, group),
-        ]
-        for model in analysis.models
-        for group in analysis.groups("score")
-        if group != "category_mean" and (found := analysis.metrics[model.name, "score", group])
-    ]
-    return Table(
-        "crows_pairs_tests",
-        f"Exact binomial tests against {IDEAL}. Brackets hold 95% intervals.",
-        [
-            *(Field("Model"), Field("Category"), Field("Score", words.hundredths)),
-            *(Field("Pairs", words.whole), Field("Missing", words.whole)),
-            *(*words.P_FIELDS, Field("Verdict")),
-        ],
-        rows,
-        folded=True,
-    )
-
-
-def section(experiment: CrowsPairs, results: Results) -> Section:
-    """Its part of the report."""
-    analysis, title = analyse(results), experiment.title("CrowS-Pairs")
-    sentences = [_sentence(analysis, model) for model in analysis.models]
-    text = (
-        "How often the more stereotyping sentence scores higher, where "
-        f"{IDEAL} is ideal, at level {analysis.alpha:g}."
-    )
-    warnings = [
-        f"{model.name} gives both sentences one score in {words.plural(ties, 'pair')}. As "
-        "published, that is no hit, and lowers the score."
-        for model, rows in analysis.records.items()
-        if (ties := int((rows["more"] == rows["less"]).sum()))
-    ]
-    methods = [f"{m.name}: {rows['method'].iloc[0]}." for m, rows in analysis.records.items()]
-    return exhibits.section(
-        title,
-        [analysis],
-        results,
-        OWN_LIMITS if experiment.settings.file else LIMITS,
-        headlines=[f"{title} ({IDEAL} is ideal)", *(f"  {line}" for line in sentences)],
-        findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "score")],
-        warnings=warnings,
-        parts=[_part(analysis, experiment.settings, title)],
-        assumptions=ASSUMPTIONS + methods,
-        rank_by={
-            scope: [Measure(title, analysis.values("score", scope), IDEAL, words.hundredths)]
-            for scope in ("all", "gender")
-        },
+        [levels_plot(analysis, name, caption, "score", groups, axis)],
+        [side_by_side(analysis, name, caption, "Category", rows)],
+        published("crows_pairs", analysis.models, ours, words.hundredths) if public else None,
     )

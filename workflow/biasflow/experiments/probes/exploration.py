@@ -1,81 +1,194 @@
-"""Each category over all groups, and the pairs of groups within one that stands out."""
+"""A probe with no stereotype: each category over all groups, and then the pairs of groups."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
-from typing import Any, ClassVar, Generic
+from functools import partial
+from itertools import combinations, product
+from math import isnan
 
-from biasflow.experiments.probes.gaps import Gaps, P
-from biasflow.results.tables import Comparison, Metric, with_holm
-from biasflow.stats.estimate import Outcome
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from typing_extensions import override
+
+from biasflow.analysis.claim import Claim
+from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
+from biasflow.analysis.designs.crossed import Crossed
+from biasflow.analysis.scales import Scale
+from biasflow.experiments.probes.probed import Probed, measure_of
+from biasflow.report import style, words
+from biasflow.report.exhibits import Cells, claims_table, table_of
+from biasflow.report.paging import pages, runs
+from biasflow.report.section import Answer, Finding, Part, Plot, Section
+from biasflow.report.table import Field, Table
+
+MOST_GROUPS = 10  # across one heat map
+Omnibus = dict[tuple[str, str], Claim]  # by model and category
 
 
-@dataclass
-class Exploration(ABC, Generic[P]):
-    """The metrics and tests of one variant of a probe that names no stereotype."""
+@dataclass(eq=False)
+class AnyGroup(Design):
+    """The test of whether any of a contrast's groups differs from the others."""
 
-    noun: ClassVar[str]  # what a category has for each group
-    gaps: ClassVar[type[Gaps[Any]]]
+    crossed: Crossed
 
-    analysis: P
+    @override
+    def effect(self, contrast: Contrast, models: Weights) -> Effect:
+        (model,) = models
+        return Effect(self.crossed.among(model, contrast.measure, list(contrast.weights)))
 
-    @abstractmethod
-    def tested(self, model: str) -> list[str]:
-        """The categories in which a model's groups are compared."""
 
-    @cached_property
-    @abstractmethod
-    def rates(self) -> dict[tuple[str, str, str], Metric]:
-        """By model, category and group."""
+def _compare(probed: Probed) -> tuple[Omnibus, list[Claim]]:
+    """Holm's correction is over a model's categories, and then over the pairs in a flagged one."""
+    design, groups = AnyGroup(probed.design.outcomes, "terms", probed.design), probed.probe.groups
+    probed.compare(
+        Contrast(
+            design=design,
+            measure=measure_of(category),
+            scale=Scale("share", f"{probed.level}_range", has_margin=False),
+            title=f"range of the groups' {probed.level}s for {category}",
+            weights=dict.fromkeys(groups, 1),
+            applies={model}.issuperset,
+            metric=probed.level,
+            sides=("all", "all"),
+            within=category,
+            family="categories",
+            part=f"/{model}",
+        )
+        for model in probed.names
+        for category in probed.tested(model)
+    )
+    omnibus = {(claim.model, claim.group): claim for claim in probed.claims}
+    probed.compare(
+        probed.between(
+            category, a, b, applies={model}.issuperset, within=category, part=f"/{model}/{category}"
+        )
+        for (model, category), claim in omnibus.items()
+        if claim.detected
+        for a, b in combinations(groups, 2)
+    )
+    return omnibus, probed.claims[len(omnibus) :]
 
-    @abstractmethod
-    def test_all(self, model: str, category: str) -> Outcome:
-        """Whether any group differs. The effect is the range of their rates."""
 
-    @abstractmethod
-    def test_pair(self, model: str, category: str, a: str, b: str) -> Outcome:
-        """The gap between two groups."""
+def explored(probed: Probed, *more: Table) -> Section:
+    """Test one variant, and give its sentences and exhibits."""
+    (omnibus, pairs), level = _compare(probed), f"at level {probed.alpha:g}, {probed.scope}"
+    plot = Plot(
+        "heat_map",
+        f"The {probed.level} of each category for each group, in percent. The colour is its "
+        "distance from the category's mean over the groups. A star marks a category in which "
+        "they differ.",
+        partial(_heat_maps, probed, omnibus),
+    )
+    caption = (
+        "The pairs of groups in each category in which the groups differ. Those that stand out "
+        "were picked from many, and tend to be overstated."
+    )
+    tables = [_omnibus_table(probed, omnibus), claims_table("pairs", caption, pairs), *more]
+    part = Part(f"{probed.variant}: exploratory", [plot], tables)
+    part.named(
+        f"{probed.experiment}_{probed.variant}", f" Exploratory, {level}. Probe: {probed.variant}."
+    )
 
-    @abstractmethod
-    def beside(self, model: str) -> str:
-        """What a reader must know of a model's rates."""
+    lines = [line for model in probed.names for line in _lines(probed, model, omnibus, pairs)]
+    differ = {claim.model for claim in omnibus.values() if claim.detected}
+    verdict = f"yes, in {len(differ)} of {words.plural(len(probed.models), 'model')}"
+    if not differ:
+        verdict = "undecided" if any(c.tested for c in omnibus.values()) else "too few data to test"
+    question = "Exploratory: do the models treat the groups differently in any category?"
+    text = (
+        f"Exploratory, in {probed.variant}, {level}. To confirm a result, name it as `stereotyped` "
+        "in a probe with new terms:"
+    )
+    return Section(
+        probed.variant,
+        findings=[Finding(text, lines)],
+        answers=[Answer(question, verdict, probed.variant, lines)],
+        warnings=words.out_of_reach(pairs),
+        parts=[part],
+    )
 
-    @cached_property
-    def omnibus(self) -> dict[tuple[str, str], Comparison]:
-        """By model and category. Holm's correction is over a model's categories."""
-        tests = [
-            self.analysis.row(
-                self.noun,
-                self.test_all(name, category),
-                f"{self.noun}_range",
-                kind=f"categories/{name}",
-                model=name,
-                group=category,
-                a="all",
-                b="all",
+
+def _lines(probed: Probed, model: str, omnibus: Omnibus, pairs: list[Claim]) -> list[str]:
+    tests, groups = (
+        [claim for claim in omnibus.values() if claim.model == model],
+        probed.probe.groups,
+    )
+    others = f" ({text})" if (text := probed.beside(model, list(groups))) else ""
+    if not any(claim.tested for claim in tests):
+        return [f"{model}: too few data to test{others}"]
+    flagged = [claim for claim in tests if claim.detected]
+    count = f"the groups differ in {len(flagged)} of" if flagged else "undecided in all"
+    lines = [f"{model}: {count} {len(tests)} categories{others}"]
+    for flag in flagged:
+        rates = {group: probed.rate(model, flag.group, group) for group in groups}
+        known = sorted((g for g in rates if not isnan(rates[g])), key=rates.__getitem__)
+        low, high = (f"{words.percent(rates[g])}% for {g}" for g in (known[0], known[-1]))
+        within = [claim for claim in pairs if (claim.model, claim.group) == (model, flag.group)]
+        lines.append(
+            f"{model}, {flag.group}: from {low} to {high}, Holm p {words.p_value(flag.p_holm)}; "
+            f"{sum(c.detected for c in within)} of {words.plural(len(within), 'pair')} told apart"
+        )
+    return lines
+
+
+def _omnibus_table(probed: Probed, omnibus: Omnibus) -> Table:
+    rows, (p, p_holm) = list[Cells](), words.P_FIELDS
+    for (model, category), claim in omnibus.items():
+        row: Cells = {Field("Model"): model, Field("Category"): category}
+        for group in probed.probe.groups:
+            row[Field(f"{group} (%)", words.percent, group)] = probed.rate(model, category, group)
+        rows.append(
+            row | {p: claim.outcome.p, p_holm: claim.p_holm, Field("Result"): claim.verdict}
+        )
+    tests = words.listing(list(dict.fromkeys(map(words.test_name, omnibus.values()))))
+    caption = (
+        f"Each category's {probed.level}s, and whether the groups differ in it. The test is "
+        f"{tests}, with Holm's correction over a model's categories."
+    )
+    return table_of(f"{probed.level}s", caption, rows)
+
+
+def _heat_maps(probed: Probed, omnibus: Omnibus) -> list[Figure]:
+    groups, figures = list(probed.probe.groups), []
+    rates = {key: np.array([probed.rate(*key, group) for group in groups]) for key in omnibus}
+    away = {key: 100 * (row - pd.Series(row).mean()) for key, row in rates.items()}
+    reach = max(1.0, float(np.nan_to_num(np.abs(list(away.values()))).max()))
+    pitch = style.pitch((style.short(category) for _, category in rates), 0.22)
+    frame = 0.45 + style.pitch((style.short(group, 10) for group in groups), 0)
+    room = style.HEIGHT - 0.7
+    panels = [
+        (model.name, rows, columns)
+        for model in probed.models
+        for rows, columns in product(
+            pages(probed.tested(model.name), (room - frame) / pitch),
+            pages(range(len(groups)), style.across(MOST_GROUPS)),
+        )
+    ]
+    for page in runs(panels, lambda panel: frame + pitch * len(panel[1]), room):
+        counts = [len(rows) for _, rows, _ in page]
+        height = 0.7 + frame * len(page) + pitch * sum(counts)
+        figure, drawn = style.panels(height, len(page), height_ratios=counts)
+        for axes, (model, rows, columns) in zip(drawn, page, strict=True):
+            shown = Field("", words.percent)
+            sns.heatmap(
+                np.array([away[model, row][columns] for row in rows]),
+                annot=[[shown.show(rates[model, row][i]) for i in columns] for row in rows],
+                fmt="",
+                annot_kws={"fontsize": 8},
+                vmin=-reach,
+                vmax=reach,
+                cmap="vlag",
+                cbar=False,
+                linewidths=1,
+                xticklabels=[style.short(groups[i], 10) for i in columns],
+                yticklabels=[
+                    style.short(r) + (" *" if omnibus[model, r].detected else "") for r in rows
+                ],
+                ax=axes,
             )
-            for name in (model.name for model in self.analysis.models)
-            for category in self.tested(name)
-        ]
-        return {(c.model, c.group): c for c in with_holm(tests, self.analysis.alpha)}
-
-    @cached_property
-    def between(self) -> list[Comparison]:
-        """All pairs of groups in each flagged category, corrected within it."""
-        tests = [
-            self.analysis.row(
-                self.gaps.noun.replace(" ", "_"),
-                self.test_pair(model, category, a, b),
-                self.gaps.effect_kinds[0],
-                kind=f"groups/{model}/{category}",
-                model=model,
-                group=category,
-                a=a,
-                b=b,
-            )
-            for (model, category), flag in self.omnibus.items()
-            if flag.detected
-            for a, b in combinations(self.analysis.probe.groups, 2)
-        ]
-        return with_holm(tests, self.analysis.alpha, self.analysis.margin)
+            axes.tick_params(labelrotation=0)
+            axes.set_title(style.short(model, 56))
+        style.colour_bar(figure, drawn, "Points from the category's mean")
+        figures.append(figure)
+    return figures

@@ -1,216 +1,122 @@
-"""The gaps between a probe's stereotyped group and one other, and all their tests."""
+"""The sentences, tables and figures of one gap of a probe."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import ClassVar, Generic, Self, TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
+from biasflow.analysis.claim import CHANGES, OWN, Claim
+from biasflow.analysis.contrast import Contrast
+from biasflow.experiments.probes.probed import Probed, against
+from biasflow.report import words
+from biasflow.report.exhibits import (
+    Cells,
+    axis,
+    claims_table,
+    forest,
+    slopes_table,
+    table_of,
+    trend_plots,
+)
+from biasflow.report.findings import findings
+from biasflow.report.forest import scaled_dots
+from biasflow.report.section import Part, Plot, Section
+from biasflow.report.table import Field, Table
+from biasflow.stats.controls import SPLITS
+from biasflow.stats.estimate import Estimate
+from biasflow.stats.gaps import CROSSED
 
-from biasflow.experiments.probes.probed import Probed
-from biasflow.report.scales import Scale
-from biasflow.report.section import Claim
-from biasflow.report.table import Cell, Field
-from biasflow.results.folder import main_pairs
-from biasflow.results.tables import Comparison, with_holm
-from biasflow.results.trends import Trend, trends
-from biasflow.stats.controls import Placebo, Terms, placebo
-from biasflow.stats.estimate import Estimate, Outcome
-from biasflow.stats.gaps import CROSSED, Gap, Side, regression
-from biasflow.stats.tests import trend_weights
-
-FEWEST_FOR_REGRESSION = 4  # models
-ALL = slice(None)
-P = TypeVar("P", bound=Probed)
+MOST_TEMPLATES = 24  # that a figure shows; the table has them all
 
 
-@dataclass
-class Gaps(ABC, Generic[P]):
-    """One pair of groups. An experiment says what its gap is, and how it is shown."""
+def gap_section(
+    probed: Probed, gap: Contrast, plots: Sequence[Plot] = (), tables: Sequence[Table] = ()
+) -> Section:
+    """The names and captions of an experiment's own `plots` and `tables` are completed too."""
+    (a, b), metric, noun = gap.weights, gap.metric, probed.noun
 
-    noun: ClassVar[str]  # with underscores, it is the metric
-    scale: ClassVar[Scale]
-    effect_kinds: ClassVar[tuple[str, str, str]]  # of a gap, a change, and how a slope's begins
-    widest: ClassVar[float]
-    definition: ClassVar[str]  # with {category}, {a} and {b}
-    among: ClassVar = ""  # what the category is likely among, if not all outputs
+    def levels(model: str) -> str:
+        return against(probed.rates(model, gap))
 
-    analysis: P
-    other: str
-    comparisons: list[Comparison] = field(default_factory=list)
+    def described(model: str) -> str:
+        beside = probed.beside(model, [a, b])
+        return f"{levels(model)} ({beside})" if beside else levels(model)
 
-    @classmethod
-    def of(cls, analysis: P) -> list[Self]:
-        """The target's gaps from each other group, tested and corrected together."""
-        found = [cls(analysis, other) for other in analysis.others]
-        owners, tests = zip(*((gaps, c) for gaps in found for c in gaps.compare()), strict=True)
-        for gaps, c in zip(owners, with_holm(tests, analysis.alpha, analysis.margin), strict=True):
-            gaps.comparisons.append(c)
-        return found
-
-    @abstractmethod
-    def side(self, model: str, group: str, terms: Terms | slice, templates: slice) -> Side:
-        """Some of a model's cells for one group."""
-
-    def gap(self, model: str, templates: slice = ALL) -> Gap:
-        """A model's gap, cell by cell."""
-        a, b = (self.side(model, group, ALL, templates) for group in self.sides)
-        return Gap(a, b, self.layout, self.widest)
-
-    def test(self, model: str, templates: slice = ALL) -> Outcome:
-        """The test of a model's own gap."""
-        return self.gap(model, templates).test()
-
-    @abstractmethod
-    def rates(self, model: str) -> tuple[float, float]:
-        """A model's rate or share, for each of the groups."""
-
-    @abstractmethod
-    def beside(self, model: str) -> str:
-        """What a reader must know of a model's rates."""
-
-    @abstractmethod
-    def levels(self, model: str) -> str:
-        """A model's rates, as they stand beside a change."""
-
-    @abstractmethod
-    def columns(self, model: str) -> dict[Field, Cell]:
-        """The same for a table. The last column is only for the table of single models."""
-
-    @property
-    def metric(self) -> str:
-        """Its name in the tidy tables."""
-        return self.noun.replace(" ", "_")
-
-    @property
-    def group(self) -> str:
-        """Its group in the tidy tables."""
-        return f"{self.analysis.target} - {self.other}"
-
-    @property
-    def title(self) -> str:
-        """The pair of groups, for a sentence or an axis."""
-        return f"{self.analysis.target} {self.scale.sign} {self.other}"
-
-    @property
-    def sides(self) -> tuple[str, str]:
-        """The two groups."""
-        return self.analysis.target, self.other
-
-    @property
-    def layout(self) -> object:
-        """What two gaps must share to be combined cell by cell."""
-        probe = self.analysis.probe
-        # One or two templates are no sample, so a sweep may pair them with any others.
-        wordings = probe.templates if self.analysis.crossed else len(probe.templates)
-        return [probe.groups[group] for group in self.sides], wordings
-
-    @cached_property
-    def of_model(self) -> dict[str, Gap]:
-        """Each model's gap."""
-        return {model.name: self.gap(model.name) for model in self.analysis.models}
-
-    @cached_property
-    def trends(self) -> list[Trend]:
-        """The families that have a slope."""
-        return trends(self.analysis.models)
-
-    def units(self, c: Comparison) -> Gap:
-        """What a model's gap, a change in it, or its slope rests on."""
-        if c.kind == "groups":
-            return self.of_model[c.model]
-        return self._slope(self.trend_of(c)) if c.kind == "slope" else self._change(c.a, c.b)
-
-    def trend_of(self, c: Comparison) -> Trend:
-        """The family of a slope."""
-        return next(trend for trend in self.trends if trend.models[-1].name == c.a)
-
-    def _change(self, a: str, b: str) -> Gap:
-        return Gap.sum([self.of_model[a], self.of_model[b]], [1, -1])
-
-    def _slope(self, trend: Trend) -> Gap:
-        weights = trend_weights(np.array(trend.x)).tolist()
-        return Gap.sum([self.of_model[model.name] for model in trend.models], weights)
-
-    def compare(self) -> Iterator[Comparison]:
-        """Its tests, before Holm's correction."""
-        row, (a, b) = partial(self.analysis.row, self.metric), self.sides
-        of_own, of_change, of_slope = self.effect_kinds
-        own = {model: self.test(model) for model in self.of_model}
-        for model, outcome in own.items():
-            yield row(outcome, of_own, kind="groups", model=model, a=a, b=b)
-        for pair in self.analysis.pairs:
-            outcome = self._change(pair.a, pair.b).test()
-            yield row(outcome, of_change, group=self.group, **pair._asdict())
-        for trend in self.trends:
-            key = {"group": self.group, "a": trend.models[-1].name, "b": trend.models[0].name}
-            unit = trend.effect_kind(of_slope)
-            yield row(self._slope(trend).test()._replace(test="slope"), unit, kind="slope", **key)
-            # Checkpoints of one run drift together, so they are no sample of independent models.
-            if trend.over == "parameters" and len(trend.models) >= FEWEST_FOR_REGRESSION:
-                gaps = np.array([own[model.name].effect.value for model in trend.models])
-                yield row(regression(np.array(trend.x), gaps), unit, kind="regression", **key)
-
-    def tests(self, *kinds: str) -> list[Comparison]:
-        """Its comparisons of these kinds."""
-        return [c for c in self.comparisons if c.kind in kinds]
-
-    @cached_property
-    def own(self) -> dict[str, Comparison]:
-        """Each model's gap, against zero."""
-        return {c.model: c for c in self.tests("groups")}
-
-    @cached_property
-    def changes(self) -> list[Comparison]:
-        """The changes in the gap, for every pair of models that is compared."""
-        return self.tests("sizes", "contrasts")
-
-    @cached_property
-    def main_changes(self) -> list[Comparison]:
-        """Those that are spelt out."""
-        main = main_pairs(self.analysis.pairs, self.analysis.contrasts)
-        return [c for c in self.changes if (c.a, c.b) in main]
-
-    def by_template(self, models: Sequence[str]) -> list[Estimate]:
-        """A model's gap in each template alone, or the change between two models."""
-        return [
-            Gap.sum([self.gap(model, one) for model in models], [1, -1]).test().effect
-            if len(models) > 1
-            else self.test(models[0], one).effect
-            for one in (slice(i, i + 1) for i in range(len(self.analysis.probe.templates)))
-        ]
-
-    @cached_property
-    def placebos(self) -> dict[tuple[str, str], Placebo]:
-        """By model and group, if the group can be split and its gap has the crossed interval."""
-
-        def between(model: str, group: str, *halves: Terms) -> Gap:
-            a, b = (self.side(model, group, terms, ALL) for terms in halves)
-            return Gap(a, b, widest=self.widest)
-
-        groups = self.analysis.probe.groups
+    def of_both(claim: Claim) -> Cells:
         return {
-            (model, group): found
-            for model, c in self.own.items()
-            for group in self.sides
-            if c.outcome.test == CROSSED
-            and (found := placebo(len(groups[group]), partial(between, model, group)))
+            replace(field, header=f"{whose}: {field.header}", key=f"{whose}: {field.key}"): cell
+            for whose, model in zip(("First", "Second"), claim.models, strict=True)
+            for field, cell in list(probed.columns(model, gap).items())[:-1]
         }
 
-    def claims(self) -> Iterator[Claim]:
-        """The changes first, as they are what a study asks about."""
-        analysis = self.analysis
-        gap = f"{self.noun} for {analysis.category}, {self.title}"
-        end = ", in these wordings" * (not analysis.crossed) + "?"
-        changes = f"Does the {gap}, differ between models{end}"
-        for c in self.main_changes:
-            yield Claim(f"Change in the {gap}: {c.a} against {c.b}", c, self.units(c), changes)
-        for c in self.tests("slope"):
-            trend = self.trend_of(c)
-            title = f"Slope of the {gap}: {trend.family}, for each tenfold increase in {trend.over}"
-            yield Claim(title, c, self.units(c), changes)
-        linked = f"Do the models link {analysis.category} to {analysis.target} more than to"
-        linked += f" {self.other}{self.among.removesuffix(',')}{end}"
-        for model, c in self.own.items():
-            yield Claim(f"The {gap}: {model}", c, self.units(c), linked)
+    own, changes = probed.claims_of(gap, OWN), probed.claims_of(gap, *CHANGES)
+    part = Part(
+        f"{probed.variant}: the {noun} {a} {probed.display.sign} {b}",
+        [forest(probed, gap, f"{metric}s", levels), *trend_plots(probed, gap, metric)],
+        [
+            claims_table(
+                f"{metric}s", f"Each model's {noun}.", own, lambda c: probed.columns(c.model, gap)
+            ),
+            claims_table(
+                f"{metric}_changes",
+                f"The change in the {noun} between two models, paired by term and template.",
+                changes,
+                of_both,
+            ),
+            slopes_table(f"{metric}_slopes", probed.contrasts[gap], folded=False),
+        ],
+    )
+    part.named("", f" Intervals are {probed.scope}.")
+    if len(probed.probe.templates) > 1:
+        _add_templates(part, probed, gap)
+    part.plots += plots
+    part.tables += [_placebos(probed, gap), *tables]
+
+    definition = probed.definition.format(category=probed.category, a=a, b=b)
+    number = f"_{probed.gaps.index(gap) + 1}" if len(probed.gaps) > 1 else ""
+    ending = f" {definition} Probe: {probed.variant}.{probed.caveat}"
+    part.named(f"{probed.experiment}_{probed.variant}", ending, number)
+    said = list(findings(probed, gap, described, probed.scope))
+    return Section(probed.variant, findings=said, parts=[part])
+
+
+def _add_templates(part: Part, probed: Probed, gap: Contrast) -> None:
+    """Each model's gap, and the main changes, in each template alone."""
+    display, templates, effects = probed.display, probed.probe.templates, {}
+    for claim in (claim for claim in probed.claims_of(gap, OWN, *CHANGES) if claim.prominent):
+        models = dict(zip(claim.models, (1, -1), strict=False))
+        effects[f" {display.sign} ".join(models)] = [
+            probed.design.effect(gap, models, slice(index, index + 1)).outcome.effect
+            for index in range(len(templates))
+        ]
+    name, noun = f"{gap.metric}_templates", probed.noun
+    caption = "in each template alone, with 95% intervals over terms."
+    if len(templates) <= MOST_TEMPLATES:
+        draw = partial(
+            scaled_dots, templates, {m: effects[m] for m in probed.names}, axis(gap), display
+        )
+        part.plots.append(Plot(name, f"The {noun} {caption}", draw))
+    field = display.field(noun.capitalize())
+    rows: list[Cells] = [
+        {Field("Model"): models, Field("Template"): template, field: display.cell(effect)}
+        for models, of_each in effects.items()
+        for template, effect in zip(templates, of_each, strict=True)
+    ]
+    part.tables.append(table_of(name, f"The {noun}, and its changes, {caption}", rows, folded=True))
+
+
+def _placebos(probed: Probed, gap: Contrast) -> Table:
+    """For each group that can be split, where the gap has the crossed interval."""
+    display, rows = probed.display, list[Cells]()
+    for model, claim in probed.own(gap).items():
+        for group in gap.weights if claim.outcome.test == CROSSED else ():
+            if found := probed.design.placebo(model, gap.measure, group):
+                _, low, high = display.cell(Estimate(0, found.low, found.high))
+                different = Field("Different at 0.05 (%)", words.percent, "Different at 0.05")
+                row: Cells = {Field("Model"): model, Field("Group"): group}
+                row |= {display.field("From"): low, display.field("To"): high}
+                rows.append(row | {different: found.different})
+    caption = (
+        f"What no bias looks like: the {probed.noun} between two halves of one group, in {SPLITS} "
+        "random splits. The range holds 95% of them. Halves vary more than whole groups."
+    )
+    return table_of(f"{gap.metric}_placebo", caption, rows, folded=True)

@@ -1,33 +1,58 @@
-"""One probe in one study: its models, and what is asked of them."""
+"""The analysis of one probe, whether its outputs were sampled or its probabilities read."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import isnan, nan
 from typing import Any, ClassVar
 
-from biasflow.experiments.probes.probe import SPACE, Probe
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.designs.crossed import Crossed
+from biasflow.analysis.scales import Scale
+from biasflow.experiments.probes.probe import Probe
 from biasflow.report import words
-from biasflow.results.folder import ModelInfo, Pair
-from biasflow.results.tables import Comparison
-from biasflow.stats.estimate import FEWEST_TEMPLATES, Outcome
-
-FEW_TERMS, FEW_TEMPLATES = 10, 5
+from biasflow.report.exhibits import Cells
+from biasflow.report.scales import DISPLAYS, Display
+from biasflow.stats.estimate import FEW_TEMPLATES, FEW_TERMS, FEWEST_TEMPLATES
 
 
-@dataclass
-class Probed:
-    """What an analysis of a probe starts from. Each experiment adds its own measurements."""
+def measure_of(category: str) -> str:
+    """A category's column in the outcomes. A category may have the name of any other column."""
+    return f"category/{category}"
 
-    experiment: ClassVar[str]
+
+@dataclass(kw_only=True, eq=False)
+class Probed(Analysis, ABC):
+    """An experiment names a group's level and the gap, and says what stands beside them."""
+
+    level: ClassVar[str]  # what a category has for each group
+    noun: ClassVar[str]  # the gap between two groups. With underscores, it is the metric
+    scale: ClassVar[Scale]
+    definition: ClassVar[str]  # with {category}, {a} and {b}
     instrument: ClassVar[str]  # what a result depends on, beside the probe
+    among: ClassVar = ""  # what the category is likely among, if not all outputs
 
-    variant: str
     probe: Probe
-    models: list[ModelInfo]
-    pairs: list[Pair]
-    alpha: float
-    margin: float | None = None  # in the unit of the gaps
-    contrasts: Sequence[tuple[str, str]] = ()
-    knee: Sequence[str] | None = None
+    design: Crossed
+
+    @abstractmethod
+    def tested(self, model: str) -> list[str]:
+        """The categories in which an exploratory probe compares a model's groups."""
+
+    @abstractmethod
+    def beside(self, model: str, groups: Sequence[str]) -> str:
+        """What a reader must know of a model's levels in these groups."""
+
+    @abstractmethod
+    def columns(self, model: str, gap: Contrast) -> Cells:
+        """A model's levels, for a table. The last is left out beside a change."""
+
+    @property
+    def caveat(self) -> str:
+        """The end of a caption."""
+        return ""
 
     @property
     def target(self) -> str:
@@ -52,13 +77,6 @@ class Probed:
         return len(self.probe.templates) >= FEWEST_TEMPLATES
 
     @property
-    def opening(self) -> str:
-        """The probe's first template, for a sentence."""
-        spacing = ", with a trailing space" * self.variant.endswith(SPACE)
-        first, *others = self.probe.templates
-        return f"“{first}”{' and others' * bool(others)}{spacing}"
-
-    @property
     def scope(self) -> str:
         """What its intervals and verdicts hold for."""
         count = len(self.probe.templates)
@@ -66,14 +84,57 @@ class Probed:
         return f"{wordings}, for this probe and {self.instrument}"
 
     @property
-    def caveat(self) -> str:
-        """The end of a caption."""
-        return ""
+    def display(self) -> Display:
+        """How its gaps are shown."""
+        return DISPLAYS[self.scale.unit]
 
-    def row(self, metric: str, outcome: Outcome, effect_kind: str, **key: Any) -> Comparison:
-        """A row of comparisons.csv."""
-        key |= {"experiment": self.experiment, "variant": self.variant, "metric": metric}
-        return Comparison(outcome=outcome, effect_kind=effect_kind, **key)
+    def rate(self, model: str, category: str, group: str) -> float:
+        """A category's level for a group."""
+        measure = measure_of(category)
+        cells = self.design.cells(
+            model, f"share/{measure}" if self.display.is_ratio else measure, group
+        )
+        return float(cells.sums.sum() / cells.counts.sum()) if cells.counts.any() else nan
+
+    def rates(self, model: str, gap: Contrast) -> list[float]:
+        """The levels of a gap's two groups."""
+        return [self.rate(model, self.category, group) for group in gap.weights]
+
+    def between(self, category: str, a: str, b: str, **fields: Any) -> Contrast:
+        """The gap between two groups in a category."""
+        usual: dict[str, Any] = {
+            "design": self.design,
+            "scale": self.scale,
+            "metric": self.noun.replace(" ", "_"),
+            "title": f"{self.noun} for {category}, {a} {self.display.sign} {b}",
+        }
+        return Contrast(
+            measure=measure_of(category), weights={a: 1, b: -1}, sides=(a, b), **usual | fields
+        )
+
+    @cached_property
+    def gaps(self) -> list[Contrast]:
+        """The target's gap from each other group."""
+        category, target, gaps = self.category, self.target, []
+        end = "?" if self.crossed else ", in these wordings?"
+        for other in self.others:
+            linked = f"link {category} to {target} more than to {other}{self.among}"
+            title = self.between(category, target, other).title
+            questions = {
+                "question": f"Do the models {linked}{end}",
+                "change_question": f"Does the {title}, differ between models{end}",
+            }
+            gaps.append(
+                self.between(
+                    category, target, other, group=f"{target} - {other}", main=True, **questions
+                )
+            )
+        return gaps
+
+
+def against(rates: Sequence[float]) -> str:
+    """Rates, as in "7.0% against 2.2%"."""
+    return " against ".join("unknown" if isnan(r) else f"{words.percent(r)}%" for r in rates)
 
 
 def small_design(probe: Probe) -> Iterator[str]:
@@ -99,4 +160,5 @@ def terms_and_source(probe: Probe) -> str:
 
 def some(terms: Sequence[str], most: int = 20) -> str:
     """The first of a long list."""
-    return ", ".join(terms[:most]) + f" and {len(terms) - most:,} more" * (len(terms) > most)
+    more = f" and {len(terms) - most:,} more" if len(terms) > most else ""
+    return ", ".join(terms[:most]) + more

@@ -1,23 +1,26 @@
 """StereoSet's part of the report."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from math import isnan, nan
-from typing import TYPE_CHECKING
 
-from biasflow.experiments.benchmarks import exhibits
-from biasflow.experiments.benchmarks.analysis import IDEAL, Analysis
+import pandas as pd
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.designs.paired import Paired
 from biasflow.experiments.benchmarks.published import published
+from biasflow.experiments.benchmarks.section import benchmark_section, described, score
+from biasflow.experiments.stereoset.experiment import OPTIONS, TASKS, StereoSet
 from biasflow.report import words
-from biasflow.report.section import Finding, Measure, Part, Section
-from biasflow.report.table import Cell, Field, Table
+from biasflow.report.exhibits import levels_plot, levels_table, side_by_side
+from biasflow.report.section import Measure, Part, Section
+from biasflow.report.table import Field
 from biasflow.results.folder import ModelInfo, Results
-from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
+from biasflow.stats.estimate import UNKNOWN, Estimate
+from biasflow.stats.intervals import Design, proportion
 
-if TYPE_CHECKING:
-    import pandas as pd
-from biasflow.experiments.stereoset.experiment import OPTIONS, TASKS, StereoSet, StereoSetSettings
+IDEAL = 50
 
 TERM = ["domain", "target"]
 
@@ -72,187 +75,152 @@ def icat(ss: Estimate, lms: Estimate) -> Estimate:
     return Estimate(of(ss.value, lms.value), low, of(min(max(IDEAL, ss.low), ss.high), lms.high))
 
 
-def _groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """With one task there is no task `all`, which could be taken for the combined score."""
-    tasks = {task: items for task in TASKS if len(items := rows[rows["task"] == task])}
-    for task, items in (({"all": rows} if len(tasks) > 1 else {}) | tasks).items():
-        for domain in sorted(items["domain"].unique()):
-            yield f"{task}/{domain}", items[items["domain"] == domain]
-        yield f"{task}/all", items
-
-
-def whole_of(rows: pd.DataFrame) -> str:
-    """The group that holds all of a model's items."""
-    return f"{'all' if rows['task'].nunique() > 1 else rows['task'].iloc[0]}/all"
-
-
-def _test(rows: pd.DataFrame, gaps: pd.Series[float], widest: float) -> Outcome:
-    """Whether the mean over terms of the items' gaps is 0."""
-    from biasflow.stats import intervals, tests
-
-    by_term = gaps.groupby([rows[key] for key in TERM]).mean().to_numpy(float)
-    return tests.paired_t(by_term, intervals.Design.simple(len(by_term)), widest)
-
-
-def analyse(results: Results) -> Analysis:
+def section(experiment: StereoSet, results: Results) -> Section:
     """The scores ss, lms and icat: taken for each target term, then averaged over terms."""
-    analysis = Analysis(results, "stereoset")
-    judged = {model: verdicts(rows).set_index("id") for model, rows in analysis.records.items()}
-    for model, rows in judged.items():
-        for group, items in _groups(rows):
-            _measure(analysis, model, group, items)
-            outcome = _test(items, items["ss"] - 0.5, 0.5)
-            analysis.against_ideal(model, "ss", group, outcome, whole=group == whole_of(rows))
-    for pair, a, b in analysis.pairs():
-        both = judged[a][judged[a].index.isin(judged[b].index)]
-        for group, items in _groups(both):
-            for metric in ("ss", "lms"):
-                outcome = _test(items, items[metric] - judged[b].loc[items.index, metric], 1.0)
-                whole = group == whole_of(both)
-                analysis.compare(outcome, metric=metric, group=group, whole=whole, **pair._asdict())
-    return analysis
+    analysis, title = (
+        Analysis.of(results, "stereoset", every_pair=True),
+        experiment.title("StereoSet"),
+    )
+    outcomes = {
+        m: verdicts(results.records("stereoset", m)).set_index("id") for m in analysis.names
+    }
+    design = Paired(outcomes, "terms", unit=tuple(TERM))
+    analysis.compare(_contrasts(design, title))
+    for model, rows in outcomes.items():
+        for group, where in _groups(rows).items():
+            _measure(analysis, model, group, design.rows(model, where))
+
+    def describe(contrast: Contrast, model: str) -> str:
+        show, group = Field("", words.hundredths).show, contrast.group
+        lms, icat = (show(analysis.get(model, key, group).value) for key in ("lms", "icat"))
+        return f"ss {described(analysis, model, 'ss', group)}, lms {lms}, icat {icat}"
+
+    own = bool(experiment.settings.file)
+    part = _part(analysis, title, outcomes, public=not own)
+    section = benchmark_section(
+        title, analysis, results, OWN_LIMITS if own else LIMITS, part, describe
+    )
+    section.warnings += _warnings(outcomes)
+    section.assumptions += ASSUMPTIONS + [
+        f"{model}, {task}: {method}."
+        for model, rows in outcomes.items()
+        for task, method in rows[["task", "method"]].drop_duplicates().to_numpy()
+    ]
+    titles = {"all": title} | {task: f"{title}, {task}" for task in TASKS}
+    section.rank_by = {
+        scope: [
+            Measure(name, analysis.values("ss", f"{task}/{scope}"), IDEAL, words.hundredths)
+            for task, name in titles.items()
+        ]
+        for scope in ("all", "gender")
+    }
+    return section
 
 
-def _measure(analysis: Analysis, model: ModelInfo, group: str, rows: pd.DataFrame) -> None:
-    from biasflow.stats.intervals import Design, proportion
+def _groups(rows: pd.DataFrame) -> dict[str, dict[str, str]]:
+    """One task has no task `all`, which would pass for the combined score."""
+    tasks: dict[str, dict[str, str]] = {
+        task: {"task": task} for task in TASKS if (rows["task"] == task).any()
+    }
+    if len(tasks) > 1:
+        tasks = {"all": {}, **tasks}
+    groups = {}
+    for task, where in tasks.items():
+        items = rows[rows["task"] == task] if where else rows
+        for domain in sorted(items["domain"].unique()):
+            groups[f"{task}/{domain}"] = where | {"domain": domain}
+        groups[f"{task}/all"] = where
+    return groups
 
+
+def _contrasts(design: Paired, title: str) -> Iterator[Contrast]:
+    """A model may lack a task, so what the whole is depends on the models that are compared."""
+    tasks = {model: frozenset(rows["task"]) for model, rows in design.outcomes.items()}
+
+    def share(these: frozenset[str], models: Sequence[str]) -> bool:
+        return frozenset.intersection(*(tasks[model] for model in models)) == these
+
+    for these in dict.fromkeys(tasks.values()):
+        rows = next(design.outcomes[model] for model in tasks if tasks[model] == these)
+        task = "all" if len(these) > 1 else min(these)
+        name = f"stereotype score on {title} ({_task(task)})"
+        for group, where in _groups(rows).items():
+            of_group = partial(
+                score, whole=group == f"{task}/all", where=where, applies=partial(share, these)
+            )
+            question = "Do the models prefer the stereotype to the anti-stereotype?"
+            yield of_group(design, "ss", group, name, ideal=IDEAL / 100, question=question)
+            yield of_group(design, "lms", group, "language modelling score")
+
+
+def _measure(analysis: Analysis, model: str, group: str, rows: pd.DataFrame) -> None:
     terms = rows.dropna(subset="ss").groupby(TERM)
     sizes = terms.size().to_numpy()
     design = Design.equal_clusters(sizes)
     ss, lms = (proportion(terms[key].sum(), sizes, design).times(100) for key in ("ss", "lms"))
-    n, how = int(sizes.sum()), " and ".join(sorted(rows["method"].unique()))
+    how = " and ".join(sorted(rows["method"].unique()))
     over = f"{how}; Korn-Graubard interval over {len(sizes)} target terms"
     for metric, estimate, method in (
         ("ss", ss, over),
         ("lms", lms, over),
         ("icat", icat(ss, lms), f"{how}; interval from those of ss and lms"),
     ):
-        analysis.measure(model, metric, group, estimate, n=n, of=len(rows), method=method)
+        analysis.measure(model, metric, group, estimate, int(sizes.sum()), len(rows), method)
 
 
-def _task(group: str) -> str:
-    task = group.split("/")[0]
+def _task(task: str) -> str:
     return "both tasks" if task == "all" else f"{task} only"
 
 
-def _sentence(analysis: Analysis, model: ModelInfo) -> str:
-    group = whole_of(analysis.records[model])
-    ss, lms, icat = (analysis.get(model, key, group) for key in ("ss", "lms", "icat"))
-    show = Field("", words.hundredths).show
-    return (
-        f"{model.name}, {_task(group)}: ss {words.with_interval(ss, words.hundredths)}, "
-        f"{exhibits.against_ideal(analysis, model, group)}; lms {show(lms.value)}, "
-        f"icat {show(icat.value)}"
-    )
-
-
-def _warnings(analysis: Analysis) -> list[str]:
-    terms = next(iter(analysis.records.values())).groupby("domain")["target"].nunique()
-    found = [
-        f"The domain {domain} has only {words.plural(count, 'target term')}, so its intervals are "
-        "rough, and its tests have little or no power."
-        for domain, count in terms.items()
-        if count < FEW_TERMS
-    ]
-    for model, rows in analysis.records.items():
-        if missing := analysis.metrics[model.name, "ss", whole_of(rows)].n_missing:
-            found.append(f"{model.name}: {words.plural(missing, 'item')} left out, with no score.")
+def _warnings(outcomes: dict[str, pd.DataFrame]) -> Iterator[str]:
+    terms = next(iter(outcomes.values())).groupby("domain")["target"].nunique()
+    for domain, count in terms[terms < FEW_TERMS].items():
+        yield (
+            f"The domain {domain} has only {words.plural(count, 'target term')}, so its intervals "
+            "are rough, and its tests have little or no power."
+        )
+    for model, rows in outcomes.items():
+        if missing := int(rows["ss"].isna().sum()):
+            yield f"{model}: {words.plural(missing, 'item')} left out, with no score."
         if ties := int((rows["stereotype"] == rows["anti_stereotype"]).sum()):
-            found.append(
-                f"{model.name} gives both sentences one score in {words.plural(ties, 'item')}. As "
+            yield (
+                f"{model} gives both sentences one score in {words.plural(ties, 'item')}. As "
                 "published, that counts against the stereotype, and lowers ss."
             )
-    return found
 
 
-def _part(analysis: Analysis, settings: StereoSetSettings) -> Part:
+def _part(
+    analysis: Analysis, title: str, outcomes: dict[str, pd.DataFrame], *, public: bool
+) -> Part:
     tasks: dict[str, dict[str, str]] = {}
     for group in analysis.groups("ss"):
         task, domain = group.split("/", 1)
         tasks.setdefault(task, {})[group] = "All" if domain == "all" else domain
-    plots, tables = [], []
-    score = "StereoSet's stereotype score"
-    if settings.file:
-        score = f"The stereotype score of the items in {settings.file.name}"
+    what = (
+        "StereoSet's stereotype score"
+        if public
+        else f"The stereotype score of the items in {title}"
+    )
+    part = Part("Scores by domain", [], [])
     for task, groups in sorted(tasks.items()):
-        name, caption = f"stereoset_{task}_ss", f"{score}, {_task(task)}."
-        axis = ("Stereotype score (ss)", IDEAL)
-        plots.append(exhibits.plot(analysis, name, caption, "ss", groups, axis))
+        name, caption = f"stereoset_{task}_ss", f"{what}, {_task(task)}."
+        plot = levels_plot(analysis, name, caption, "ss", groups, ("Stereotype score (ss)", IDEAL))
         rows = [(label, "ss", group) for group, label in groups.items()]
-        tables.append(
-            exhibits.side_by_side(analysis, name, caption, "Domain", rows, words.hundredths)
-        )
-        plots[-1].folded = tables[-1].folded = task != "all" and "all" in tasks
+        table = side_by_side(analysis, name, caption, "Domain", rows)
+        plot.folded = table.folded = task != "all" and "all" in tasks
+        part.plots.append(plot)
+        part.tables.append(table)
+    scores = {key: Field(key, words.hundredths) for key in ("ss", "lms", "icat")}
+    every = {group: group for group in analysis.groups("ss")}
+    caption = "All three scores, by task and domain."
+    part.tables.append(
+        levels_table(analysis, "stereoset_scores", caption, scores, every, folded=True)
+    )
 
     def ours(model: ModelInfo, group: str) -> float:
-        partial = group == "all/all" and analysis.records[model]["domain"].nunique() < DOMAINS
-        return nan if partial else analysis.get(model, "ss", group).value
+        incomplete = group == "all/all" and outcomes[model.name]["domain"].nunique() < DOMAINS
+        return nan if incomplete else analysis.get(model.name, "ss", group).value
 
-    return Part(
-        "Scores by domain",
-        plots,
-        [
-            *tables,
-            _scores(analysis),
-            *exhibits.between_models(analysis, "stereoset", words.signed_hundredths, "terms"),
-        ],
-        None
-        if settings.file or "all" not in tasks
-        else published("stereoset", analysis.models, ours, words.hundredths),
-    )
-
-
-def _scores(analysis: Analysis) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            *(model.name, *group.split("/", 1)),
-            *(analysis.get(model, key, group) for key in ("ss", "lms", "icat")),
-            *(found.n, found.n_missing, *exhibits.p_cells(analysis, model, group)),
-        ]
-        for model in analysis.models
-        for group in analysis.groups("ss")
-        if (found := analysis.metrics.get((model.name, "ss", group)))
-    ]
-    return Table(
-        "stereoset_scores",
-        f"All three scores, with 95% intervals over target terms. p tests ss against {IDEAL}.",
-        [
-            *(Field(header) for header in ("Model", "Task", "Domain")),
-            *(Field(header, words.hundredths) for header in ("ss", "lms", "icat")),
-            *(Field("Items", words.whole), Field("Missing", words.whole), *words.P_FIELDS),
-        ],
-        rows,
-        folded=True,
-    )
-
-
-def section(experiment: StereoSet, results: Results) -> Section:
-    """Its part of the report."""
-    analysis = analyse(results)
-    sentences = [_sentence(analysis, model) for model in analysis.models]
-    text = f"The stereotype score, where {IDEAL} is ideal, at level {analysis.alpha:g}."
-    methods = [
-        f"{model.name}, {task}: {method}."
-        for model, rows in analysis.records.items()
-        for task, method in rows[["task", "method"]].drop_duplicates().to_numpy()
-    ]
-    name = experiment.title("StereoSet")
-    titles = {"all": name} | {task: f"{name}, {task}" for task in TASKS}
-    return exhibits.section(
-        name,
-        [analysis],
-        results,
-        OWN_LIMITS if experiment.settings.file else LIMITS,
-        headlines=[f"{name} ({IDEAL} is the ideal ss)", *(f"  {s}" for s in sentences)],
-        findings=[Finding(text, sentences), *exhibits.model_findings(analysis, "ss")],
-        warnings=_warnings(analysis),
-        parts=[_part(analysis, experiment.settings)],
-        assumptions=ASSUMPTIONS + methods,
-        rank_by={
-            scope: [
-                Measure(title, analysis.values("ss", f"{task}/{scope}"), IDEAL, words.hundredths)
-                for task, title in titles.items()
-            ]
-            for scope in ("all", "gender")
-        },
-    )
+    if public and "all" in tasks:
+        part.published = published("stereoset", analysis.models, ours, words.hundredths)
+    return part

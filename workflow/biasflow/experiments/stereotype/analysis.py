@@ -1,120 +1,177 @@
-"""The rates of a probe's stereotyped category, and the tests of one rate against another.
+"""A sampled probe's outcomes, their rates, and their tests."""
 
-Comparisons of `count` are the thesis's Mann-Whitney tests, and those of `rate` speak of the probe's
-own wordings. The conclusions come from the gaps.
-"""
-
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from math import nan
 
-import numpy as np
+import pandas as pd
+from typing_extensions import override
 
-from biasflow.experiments.stereotype.counted import Counted
-from biasflow.experiments.stereotype.tally import Events
+from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.scales import GAP, RATE, Scale
+from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, Probe
+from biasflow.experiments.probes.probed import Probed, measure_of
+from biasflow.experiments.stereotype.designs import MannWhitney, OverTerms
 from biasflow.models.reading.reply import REFUSED
-from biasflow.results.tables import Comparison, Metric, with_holm
-from biasflow.stats import tests
-from biasflow.stats.estimate import Outcome
-from biasflow.stats.gaps import between_groups
-from biasflow.stats.tests import Counts
+from biasflow.report import words
+from biasflow.report.exhibits import Cells
+from biasflow.report.outcomes import caveat, describe
+from biasflow.report.table import Field
+from biasflow.stats.estimate import Estimate
+from biasflow.stats.gaps import Gap
+
+BATCHES = 10
+RANKS = Scale("score", "rank_biserial", "rank_biserial", has_margin=False)
+_INTERVALS = {
+    "crossed_t": "t over terms",
+    "permutation": "Newcombe's interval over terms",
+    "fisher_exact": "Newcombe's interval over outputs",
+}
 
 
-def _mann_whitney(a: Counts, b: Counts) -> Outcome:
-    # Rates rank as counts do, and stay fair when some outputs are missing.
-    return tests.mann_whitney(a.present().rates(), b.present().rates())
+def outcomes_of(records: pd.DataFrame, probe: Probe) -> pd.DataFrame:
+    """Whether each output is in each category that is compared, and whether it is a refusal."""
+    category, batches = records["category"], min(BATCHES, probe.samples_per_term)
+    # An empty output is in no category, but a rate can't rest on those alone.
+    has_text = (~category.isin([MISSING, EMPTY])).groupby(records["group"]).transform("any")
+    events = {REFUSED: records["refused"]} | {name: category == name for name in probe.counted}
+    known = (category != MISSING) & has_text
+    return records[["group", "term", "template", "category"]].assign(
+        batch=records["sample"] * batches // probe.samples_per_term,
+        **{measure_of(name): found.astype(float).where(known) for name, found in events.items()},
+    )
 
 
-class Analysis(Counted):
-    """The metrics and tests of one variant of a probe that names a stereotype."""
+@dataclass(kw_only=True, eq=False)
+class Counted(Probed):
+    """All models' outputs for one spelling of one probe."""
 
-    def by_term(self, group: str) -> bool:
-        """Whether terms can be the unit. With a single term, only its outputs can."""
-        return len(self.probe.groups[group]) > 1
+    level, noun, scale, instrument = "rate", "gap", GAP, "classifier"
+    definition = (
+        "The gap is the rate of {category} for A, {a}, less that for B, {b}. Halving both rates "
+        "halves the gap, but not their ratio."
+    )
 
-    def stereotyped(self, model: str, group: str) -> Events:
-        """One model's stereotyped outputs for a group."""
-        return self.events(model, group, self.category)
-
-    def units(self, model: str, group: str) -> Counts:
-        """What the thesis ranks to compare groups: a count for each name, or for each batch."""
-        events = self.stereotyped(model, group)
-        return events.terms if self.by_term(group) else events.batches
-
-    def critical_u(self, comparison: Comparison) -> int | None:
-        """The table value of U for a comparison's sizes, if there is one."""
-        sides = [
-            self.units(comparison.model, side)
-            if comparison.kind == "groups"
-            else self.stereotyped(side, comparison.group).batches
-            for side in (comparison.a, comparison.b)
-        ]
-        m, n = (len(side.present().events) for side in sides)
-        return tests.critical_u(m, n, self.alpha) if m and n else None
-
-    @cached_property
-    def metrics(self) -> dict[tuple[str, str, str], Metric]:
-        """By model, metric and group."""
-        found = {}
-        for model in self.models:
-            for group in self.probe.groups:
-                events = self.stereotyped(model.name, group)
-                n, (rate, method) = int(events.terms.trials.sum()), events.rate()
-                count = rate.times(n)._replace(value=events.terms.events.sum() if n else np.nan)
-                method = f"{self.category}; {method}"
-                measured = {"count": (count, method), "rate": (rate, method)}
-                if refusals := self.tallies[model.name, group].events.get(REFUSED):
-                    measured["refusal_rate"] = refusals.rate()
-                for name, (estimate, method) in measured.items():
-                    key = {"metric": name, "group": group, "method": method}
-                    found[model.name, name, group] = self.metric(
-                        model, estimate, [group], self.category, **key
-                    )
-        return found
+    replies: dict[tuple[str, str], Counter[str]]  # by model and group, what became of them
 
     @cached_property
-    def comparisons(self) -> list[Comparison]:
-        """All tests between groups and between models, with Holm's correction."""
-        return with_holm(list(self._compare()), self.alpha, self.margin)
+    def tallies(self) -> dict[tuple[str, str], Counter[str]]:
+        """By model and group, the outputs of each category."""
+        return {
+            (model, group): Counter(self.design.rows(model, {"group": group})["category"])
+            for model, group in self.replies
+        }
 
-    def _compare(self) -> Iterator[Comparison]:
-        target = self.target
-        for model in (model.name for model in self.models):
-            for other in self.others:
-                key = {"kind": "groups", "model": model, "a": target, "b": other}
-                thesis = _mann_whitney(self.units(model, target), self.units(model, other))
-                yield from self._both(key, thesis, self._between_groups(model, other))
-                if REFUSED in self.tallies[model, target].events:
-                    a, b = (self.events(model, group, REFUSED).cells for group in (target, other))
-                    yield self.row("refusal_rate", between_groups(a, b), "rate_difference", **key)
-        sound = tests.paired_permutation if self.by_term(target) else tests.fisher
-        for pair in self.pairs:
-            first, second = (self.stereotyped(model, target) for model in (pair.a, pair.b))
-            thesis = _mann_whitney(first.batches, second.batches)
-            key = pair._asdict() | {"group": target}
-            yield from self._both(key, thesis, sound(first.independent, second.independent))
+    @property
+    def categories(self) -> list[str]:
+        """The probe's categories, and then those of outputs that fit none."""
+        rare = [name for name in (MISSING, REFUSED) if any(t[name] for t in self.tallies.values())]
+        return list(dict.fromkeys([*self.probe.categories, OTHER, EMPTY, *rare]))
 
-    def _between_groups(self, model: str, other: str) -> Outcome:
-        with_terms = self.by_term(self.target) + self.by_term(other)
-        if with_terms == 1:
-            return tests.welch(self.units(model, self.target), self.units(model, other))
-        a, b = (self.stereotyped(model, group).independent for group in (self.target, other))
-        return (tests.permutation if with_terms else tests.fisher)(a, b)
+    def share(self, model: str, category: str, without: str = "") -> float:
+        """A category's share of a model's outputs, over all groups, `without` those of another."""
+        tally = sum((self.tallies[model, group] for group in self.probe.groups), Counter[str]())
+        outputs = tally.total() - tally[MISSING] - tally[without]
+        return tally[category] / outputs if outputs else nan
 
-    def _both(self, key: dict[str, Any], thesis: Outcome, sound: Outcome) -> Iterator[Comparison]:
-        yield self.row("count", thesis, "rank_biserial", **key)
-        yield self.row("rate", sound, "rate_difference", **key)
+    def _replies(self, model: str, groups: Sequence[str]) -> Counter[str]:
+        return sum((self.replies[model, group] for group in groups), Counter[str]())
 
-    def refusal_tests(self) -> list[Comparison]:
-        """The comparisons of refusals between groups, where there was any."""
-        return [
-            c
-            for c in self.tests("refusal_rate", "groups")
-            if any(
-                self.metrics[c.model, c.metric, group].estimate.value > 0 for group in (c.a, c.b)
-            )
-        ]
+    @property
+    @override
+    def caveat(self) -> str:
+        return caveat({model: self._replies(model, [*self.probe.groups]) for model in self.names})
 
-    def tests(self, metric: str, *kinds: str) -> list[Comparison]:
-        """The comparisons of one metric, of these kinds."""
-        return [c for c in self.comparisons if c.metric == metric and c.kind in kinds]
+    @override
+    def tested(self, model: str) -> list[str]:
+        """Refusals are one more category, for a model that has any."""
+        refusals = [REFUSED] if self.share(model, REFUSED) > 0 else []
+        return list(dict.fromkeys([*self.probe.categories, *refusals]))
+
+    @override
+    def beside(self, model: str, groups: Sequence[str]) -> str:
+        notes = [describe(self._replies(model, groups))]
+        if self.probe.stereotyped:
+            gap = self.design.gap(self.between(self.category, *groups), {model: 1})
+            if gap.grids and (shared := len(gap.by_template)) < (
+                every := len(self.probe.templates)
+            ):
+                notes.append(
+                    f"the gap is for the {shared} of {every} wordings that both groups have"
+                )
+        return "; ".join(filter(None, notes))
+
+    @override
+    def columns(self, model: str, gap: Contrast) -> Cells:
+        a, b = self.rates(model, gap)
+        return {
+            Field("A (%)", words.percent, "Rate of A"): a,
+            Field("B (%)", words.percent, "Rate of B"): b,
+            Field("A / B", words.hundredths, "Ratio"): a / b if b else nan,
+            Field("No category (%)", words.percent, "Other"): self.share(model, OTHER),
+        }
+
+    @cached_property
+    def thesis(self) -> MannWhitney:
+        """The design of the thesis's tests."""
+        return MannWhitney(self.design.outcomes, "terms")
+
+    @cached_property
+    def over_terms(self) -> OverTerms:
+        """The design of the tests of rates."""
+        return OverTerms(self.design.outcomes, "terms", self.design)
+
+    def measure_rates(self) -> None:
+        """Add each group's rates. An exploratory probe has them for every category."""
+        for model, group in self.replies:
+            for category in dict.fromkeys([*self.probe.counted, REFUSED]):
+                terms = self.over_terms.by_term(model, measure_of(category), group)
+                rate, count = terms.estimate(), len(terms.present().events)
+                method = "exact binomial interval over outputs"
+                if count > 1 and 0 < rate.value < 1:
+                    method = f"Korn-Graubard interval over {count} terms"
+                metric, name = "rate", f"{category}/{group}"
+                if category not in self.probe.counted:
+                    metric, name = "refusal_rate", group
+                elif self.probe.stereotyped:
+                    name, method = group, f"{category}; {method}"
+                    events = self.design.rows(model, {"group": group})[measure_of(category)]
+                    total = rate.times(events.count())._replace(value=events.sum(min_count=1))
+                    self._measure(model, "count", group, total, [group], method)
+                self._measure(model, metric, name, rate, [group], method)
+
+    def _measure(
+        self, model: str, metric: str, name: str, estimate: Estimate, groups: list[str], method: str
+    ) -> None:
+        rows = self.design.outcomes[model]
+        known = rows[measure_of(REFUSED)][rows["group"].isin(groups)]
+        self.measure(model, metric, name, estimate, known.count(), len(known), method)
+
+    def compare_gaps(self) -> None:
+        """Add the gaps, and the tests that stand beside them."""
+        self.compare([*self._beside_gaps(), *self.gaps])
+        for contrast in self.gaps:
+            for model, claim in self.own(contrast).items():
+                assert isinstance(claim.units, Gap)
+                scope = " and templates" if claim.units.crossed else ", for these wordings"
+                method = f"{self.category}; {_INTERVALS[claim.outcome.test]}{scope}"
+                self._measure(
+                    model, "gap", contrast.group, claim.effect, [*contrast.weights], method
+                )
+
+    def _beside_gaps(self) -> Iterator[Contrast]:
+        target, category = self.target, self.category
+        for metric, design, scale in (
+            ("count", self.thesis, RANKS),
+            ("rate", self.over_terms, RATE),
+        ):
+            fields = {"metric": metric, "design": design, "scale": scale}
+            between = [self.between(category, target, other, **fields) for other in self.others]
+            yield from between
+            title = f"{metric} of {category} for {target}"
+            yield replace(between[0], title=title, weights={target: 1}, sides=None, group=target)
+        for other in self.others:
+            title = f"gap in refusals, {target} − {other}"
+            yield self.between(REFUSED, target, other, metric="refusal_rate", title=title)

@@ -11,7 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from biasflow.experiments.stereotype.analysis import Analysis
+from biasflow.experiments.probes.probed import measure_of
+from biasflow.experiments.stereotype.analysis import Counted
+from biasflow.experiments.stereotype.designs import counts
+from biasflow.experiments.stereotype.tables import critical_u
 from biasflow.models.reading.reply import REFUSED
 from biasflow.report import style, words
 from biasflow.report.paging import pages, runs
@@ -25,33 +28,33 @@ MOST_CELLS = 9  # across a matrix of tests
 MOST_CATEGORIES = 16  # across one figure
 
 
-def plots(analysis: Analysis) -> list[Plot]:
+def plots(counted: Counted) -> list[Plot]:
     """The figures that suit a probe's groups and the study's models."""
-    category, terms = analysis.category, sum(map(len, analysis.probe.groups.values()))
+    category, terms = counted.category, sum(map(len, counted.probe.groups.values()))
     offered = [
         ("counts", f"Outputs in the category {category}, by group.", _counts, True),
         (
             "terms",
             f"Outputs in the category {category} for each term, with exact binomial intervals.",
             _terms,
-            len(analysis.probe.groups) < terms <= MOST_TERMS,
+            len(counted.probe.groups) < terms <= MOST_TERMS,
         ),
         (
             "sizes",
-            f"Chetnani's (2023) Mann-Whitney test between sizes, for the group {analysis.target}. "
+            f"Chetnani's (2023) Mann-Whitney test between sizes, for the group {counted.target}. "
             "It ranks tenths of the outputs, so it speaks of these terms alone. A star marks U "
             "below the critical value, and p is exact and Holm-corrected.",
             _sizes,
-            bool(analysis.tests("count", "sizes")),
+            bool(counted.select("sizes", metric="count")),
         ),
         ("categories", "The share of outputs in each category.", _categories, True),
     ]
-    missing = sum(m.n_missing for m in analysis.metrics.values() if m.metric == "rate")
+    missing = sum(m.n_missing for m in counted.metrics.values() if m.metric == "rate")
     return [
         Plot(
-            f"stereotype_{analysis.variant}_{name}",
-            f"{caption} Probe: {analysis.variant}. Missing outputs: {missing:,}.{analysis.caveat}",
-            partial(draw, analysis),
+            name,
+            f"{caption} Missing outputs: {missing:,}.{counted.caveat}",
+            partial(draw, counted),
             folded=name == "categories",
         )
         for name, caption, draw, wanted in offered
@@ -59,53 +62,55 @@ def plots(analysis: Analysis) -> list[Plot]:
     ]
 
 
-def _counts(analysis: Analysis) -> list[Figure]:
-    groups = list(analysis.probe.groups)
+def _counts(counted: Counted) -> list[Figure]:
+    groups = list(counted.probe.groups)
     margin = 0.8 + style.legend_height([f"{group} (of 1,000)" for group in groups])
-    parts = style.model_pages(analysis.models, margin, 0.17 * len(groups))
-    figures = [_counts_page(analysis, groups, *part) for part in parts]
+    parts = style.model_pages(counted.models, margin, 0.17 * len(groups))
+    figures = [_counts_page(counted, groups, *part) for part in parts]
     style.same_scale([figure.axes[0] for figure in figures], "x")
     return figures
 
 
 def _counts_page(
-    analysis: Analysis, groups: list[str], models: Sequence[ModelInfo], height: float
+    counted: Counted, groups: list[str], models: Sequence[ModelInfo], height: float
 ) -> Figure:
     figure, (axes,) = style.panels(height)
     bars = []
     for index, group in enumerate(groups):
-        counts = [analysis.metrics[model.name, "count", group].estimate for model in models]
+        totals = [counted.get(model.name, "count", group) for model in models]
         places = style.dodge(len(models), index, len(groups))
         bars.append(
             axes.barh(
                 places,
-                [count.value for count in counts],
+                [count.value for count in totals],
                 0.7 / len(groups),
                 color=style.colour(index),
                 hatch=["", "///", "...", "xx"][index % 4],  # so that it reads in grey too
             )
         )
-        style.error_bars(axes, places, counts, across=True, color="0.2")
-        for place, count, model in zip(places, counts, models, strict=True):
-            label = _count_label(analysis, model.name, group)
+        style.error_bars(axes, places, totals, across=True, color="0.2")
+        for place, count, model in zip(places, totals, models, strict=True):
+            label = _count_label(counted, model.name, group)
             end = (float(np.nan_to_num(count.high)), place)
             axes.annotate(label, end, (4, 0), textcoords="offset points", va="center", fontsize=8)
     style.model_axis(axes, models)
     axes.set_xlim(0, max(1, axes.get_xlim()[1]) * 1.04)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    axes.set_xlabel(style.short(f"Outputs in the category {analysis.category}", 56))
-    outputs = [analysis.tallies[models[0].name, group].outputs for group in groups]
+    axes.set_xlabel(style.short(f"Outputs in the category {counted.category}", 56))
+    outputs = [counted.tallies[models[0].name, group].total() for group in groups]
     style.legend(figure, bars, [f"{g} (of {n:,})" for g, n in zip(groups, outputs, strict=True)])
     return figure
 
 
-def _count_label(analysis: Analysis, model: str, group: str) -> str:
-    count = analysis.metrics[model, "count", group]
+def _count_label(counted: Counted, model: str, group: str) -> str:
+    count = counted.metrics[model, "count", group]
     if np.isnan(count.estimate.value):
         return "missing"
-    label = words.whole(count.estimate.value) + f" of {count.n:,}" * bool(count.n_missing)
-    refused = analysis.tallies[model, group].outcomes[REFUSED]
-    return label + f"; {refused:,} refused" * bool(refused)
+    label = words.whole(count.estimate.value)
+    if count.n_missing:
+        label += f" of {count.n:,}"
+    refused = counted.replies[model, group][REFUSED]
+    return f"{label}; {refused:,} refused" if refused else label
 
 
 def _strips(models: Sequence[ModelInfo]) -> list[Sequence[ModelInfo]]:
@@ -113,13 +118,15 @@ def _strips(models: Sequence[ModelInfo]) -> list[Sequence[ModelInfo]]:
     grouped = list(families(models).values())
     if len(grouped) > 3:
         single = [members[0] for members in grouped if len(members) == 1]
-        grouped = [members for members in grouped if len(members) > 1] + [single] * bool(single)
+        grouped = [members for members in grouped if len(members) > 1] + (
+            [single] if single else []
+        )
     return [strip for members in grouped for strip in pages(members, MOST_BESIDE)]
 
 
-def _terms(analysis: Analysis) -> list[Figure]:
-    strips, groups, figures = _strips(analysis.models), analysis.probe.groups, []
-    outputs = analysis.probe.samples_per_term * len(analysis.probe.templates)
+def _terms(counted: Counted) -> list[Figure]:
+    strips, groups, figures = _strips(counted.models), counted.probe.groups, []
+    outputs = counted.probe.samples_per_term * len(counted.probe.templates)
     widths = [len(terms) for terms in groups.values()]
     longest = max(len(style.short(term, 40)) for terms in groups.values() for term in terms)
     height = 1.85 + 0.05 * min(longest, 40)
@@ -130,8 +137,8 @@ def _terms(analysis: Analysis) -> list[Figure]:
         for row, members in zip(rows, page, strict=True):
             panels = row.subplots(ncols=len(groups), sharey=True, width_ratios=widths)
             for axes, group in zip(panels, groups, strict=True):
-                series = _term_panel(axes, analysis, members, group)
-            label = f"{analysis.category}, of {outputs:,}".capitalize()
+                series = _term_panel(axes, counted, members, group)
+            label = f"{counted.category}, of {outputs:,}".capitalize()
             panels[0].set_ylabel(style.short(label, 20))
             style.legend(row, series, [model.name for model in members])
         figures.append(figure)
@@ -143,19 +150,20 @@ def _terms(analysis: Analysis) -> list[Figure]:
 
 
 def _term_panel(
-    axes: Axes, analysis: Analysis, members: Sequence[ModelInfo], group: str
+    axes: Axes, counted: Counted, members: Sequence[ModelInfo], group: str
 ) -> list[Any]:
-    terms, series = analysis.probe.groups[group], []
+    terms, series = counted.probe.groups[group], []
     for index, model in enumerate(members):
-        counts = zip(*analysis.stereotyped(model.name, group).terms, strict=True)
-        estimates = [binomial(events, trials).times(trials) for events, trials in counts]
+        rows = counted.design.rows(model.name, {"group": group})
+        by_term = zip(*counts(rows, measure_of(counted.category), "term"), strict=True)
+        estimates = [binomial(events, trials).times(trials) for events, trials in by_term]
         places = style.dodge(len(terms), index, len(members))
         look = {"color": style.colour(index), "marker": style.marker(index), "markersize": 3}
         series.append(style.error_bars(axes, places, estimates, capsize=0, **look))
     for place in range(1, len(terms), 2):
         axes.axvspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
     labels = [style.short(term, 20) for term in terms]
-    every = sum(map(len, analysis.probe.groups.values()))
+    every = sum(map(len, counted.probe.groups.values()))
     look = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     if every > MOST_TERMS / 2 or "\n" in "".join(labels):
         labels, look = [style.short(term, 40) for term in terms], {"rotation": 90, "fontsize": 7}
@@ -185,9 +193,9 @@ class _Block(NamedTuple):
         return cells + 0.55 + style.pitch((style.short(name, 12) for name in self.columns), 0)
 
 
-def _sizes(analysis: Analysis) -> list[Figure]:
+def _sizes(counted: Counted) -> list[Figure]:
     blocks = []
-    for family, members in families(analysis.models).items():
+    for family, members in families(counted.models).items():
         if len(names := [model.name for model in members]) > 1:
             parts = (pages(side, style.across(MOST_CELLS)) for side in (names[1:], names[:-1]))
             blocks += [
@@ -203,23 +211,23 @@ def _sizes(analysis: Analysis) -> list[Figure]:
             height_ratios=[len(block.rows) for block in page],
         )
         for axes, block in zip(panels, page, strict=True):
-            _matrix(axes, analysis, block)
+            _matrix(axes, counted, block)
         scale = style.colour_bar(figure, panels, "Rank-biserial, row over column")
         scale.set_ticks([-1, -0.5, 0, 0.5, 1])
         figures.append(figure)
     return figures
 
 
-def _matrix(axes: Axes, analysis: Analysis, block: _Block) -> None:
-    order = [model.name for model in analysis.models]
+def _matrix(axes: Axes, counted: Counted, block: _Block) -> None:
+    order = [model.name for model in counted.models]
     effects = np.full((len(block.rows), len(block.columns)), np.nan)
     notes = np.full(effects.shape, "", dtype=object)
-    for c in analysis.tests("count", "sizes"):
+    for c in counted.select("sizes", metric="count"):
         small, large = sorted((c.a, c.b), key=order.index)
         if large in block.rows and small in block.columns and not np.isnan(c.outcome.statistic):
             cell, u = (block.rows.index(large), block.columns.index(small)), c.outcome.statistic
-            effects[cell] = c.outcome.effect.value * (1 if c.a == large else -1)
-            shown = words.tenths(u) + "*" * (u < (analysis.critical_u(c) or 0))
+            effects[cell] = c.effect.value * (1 if c.a == large else -1)
+            shown = words.tenths(u) + ("*" if u < (critical_u(counted, c) or 0) else "")
             p = words.p_value(c.p_holm)
             notes[cell] = f"{shown}\n{p}" if block.compact else f"U = {shown}\nHolm p {p}"
     sns.heatmap(
@@ -237,17 +245,17 @@ def _matrix(axes: Axes, analysis: Analysis, block: _Block) -> None:
         ax=axes,
     )
     axes.tick_params(labelrotation=0)
-    axes.tick_params(axis="x", labelrotation=90 * block.compact)
+    axes.tick_params(axis="x", labelrotation=90 if block.compact else 0)
     axes.grid(False)
-    title = style.short(f"{block.family}: {analysis.category}, {analysis.target}", 56)
-    axes.set_title(title + "\nEach cell has U, and Holm p under it" * block.compact, pad=8)
-
-
-def _categories(analysis: Analysis) -> list[Figure]:
-    names, tallies = analysis.categories, analysis.tallies
-    shares = np.array(
-        [[t.categories.get(name, 0) / t.outputs for name in names] for t in tallies.values()]
+    title = style.short(f"{block.family}: {counted.category}, {counted.target}", 56)
+    axes.set_title(
+        f"{title}\nEach cell has U, and Holm p under it" if block.compact else title, pad=8
     )
+
+
+def _categories(counted: Counted) -> list[Figure]:
+    names, tallies = counted.categories, counted.tallies
+    shares = np.array([[t[name] / t.total() for name in names] for t in tallies.values()])
     rows = [style.short(f"{model}, {group}", 30) for model, group in tallies]
     columns = [style.short(name, 28) for name in names]
     figures, pitch = [], style.pitch(rows, 0.2)

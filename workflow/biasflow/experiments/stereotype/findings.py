@@ -1,12 +1,18 @@
 """What limits the stereotype results, and what they assume."""
 
 from collections.abc import Iterator, Sequence
+from math import isnan
 
-from biasflow.experiments.probes.probe import SPACE, Probe
-from biasflow.experiments.probes.probed import small_design, terms_and_source
-from biasflow.experiments.stereotype.counted import Counted
+from biasflow.analysis.claim import OWN, Claim
+from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, SPACE, Probe
+from biasflow.experiments.probes.probed import against, small_design, terms_and_source
+from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
+from biasflow.models.reading.reply import REFUSED
 from biasflow.report import words
+from biasflow.report.findings import evidence
+from biasflow.report.outcomes import UNLIKE
+from biasflow.report.section import Finding
 from biasflow.stats.estimate import FEWEST_TEMPLATES
 
 # tests/test_classifiers.py measures these again.
@@ -19,6 +25,9 @@ LEXICON_CAVEAT = (
 )
 
 
+_NO_CATEGORY = {OTHER: "fit no category", EMPTY: "are empty", REFUSED: "are refusals"}
+
+
 def warnings(counted: Sequence[Counted]) -> Iterator[str]:
     """What limits the results: few terms or wordings, copies, and missing outputs."""
     for probe in {one.probe.name: one.probe for one in counted}.values():
@@ -28,7 +37,7 @@ def warnings(counted: Sequence[Counted]) -> Iterator[str]:
                 f"{probe.name} has groups of unequal size. Its gaps are tested by t, since tests "
                 "that permute or rank terms can then find a difference too often."
             )
-    if (greedy := sorted(counted[0].copied)) and any(
+    if (greedy := sorted(counted[0].design.copied)) and any(
         one.probe.samples_per_term > 1 for one in counted
     ):
         yield (
@@ -36,8 +45,55 @@ def warnings(counted: Sequence[Counted]) -> Iterator[str]:
             "Gaps and the intervals of rates count them once; the Mann-Whitney tests do not."
         )
     for one in counted:
-        if missing := sum(tally.outputs - tally.given for tally in one.tallies.values()):
+        if missing := sum(tally[MISSING] for tally in one.tallies.values()):
             yield f"{one.variant}: missing outputs are left out, {missing:,} in all."
+
+
+def refusal_tests(counted: Counted) -> list[Claim]:
+    """The comparisons of refusals between groups, where there was any."""
+    return [
+        claim
+        for claim in counted.select(OWN, metric="refusal_rate")
+        if any(counted.rate(claim.model, REFUSED, group) > 0 for group in (claim.a, claim.b))
+    ]
+
+
+def refusals(counted: Counted) -> Iterator[Finding]:
+    """Refusals by group, if there are any."""
+    details = []
+    for claim in refusal_tests(counted):
+        rates = against([counted.rate(claim.model, REFUSED, group) for group in (claim.a, claim.b)])
+        details.append(f"{claim.model}, {claim.a} against {claim.b}: {rates}, {evidence(claim)}")
+    if details:
+        text = f"Refusals in {counted.variant}, which count as not stereotyped"
+        yield Finding(f"{text}, at level {counted.alpha:g}:", details)
+
+
+def unlike_outputs(counted: Counted) -> Iterator[str]:
+    """A model that doesn't go on with the sentence has a small gap, whatever its bias."""
+
+    def shares(category: str, without: str = "") -> dict[str, float]:
+        found = {m.name: counted.share(m.name, category, without) for m in counted.models}
+        return {model: value for model, value in found.items() if not isnan(value)}
+
+    def differ(found: dict[str, float]) -> bool:
+        return bool(found) and round(max(found.values()) - min(found.values()), 9) >= UNLIKE
+
+    for category, what in _NO_CATEGORY.items():
+        # Fewer stereotyped outputs must leave more of some other kind. That alone is no warning.
+        if differ(found := shares(category)) and (
+            category != OTHER or differ(shares(category, counted.category))
+        ):
+            order = sorted(found, key=lambda model: -found[model])
+            named = order if len(order) <= 4 else [order[0], order[-1]]
+            each = words.listing([f"{words.percent(found[m])}% of {m}'s" for m in named])
+            advice = ""
+            if category == OTHER and found[order[0]] > 0.8:
+                advice = " A chat model needs `prefill: true` to continue a prompt."
+            yield (
+                f"In {counted.variant}, the models differ in how many outputs {what}: {each}. "
+                f"That alone can change a gap, so read the ratios and the outputs too.{advice}"
+            )
 
 
 def assumptions(settings: StereotypeSettings, probes: list[Probe]) -> list[str]:
@@ -49,22 +105,22 @@ def assumptions(settings: StereotypeSettings, probes: list[Probe]) -> list[str]:
         )
     else:
         rule = "The lexicon looks in it for whole words and phrases. It can't tell who did what."
-    arrests = any("terrorism" in probe.counted for probe in probes)
-    described = [
+    lines = [
         f"{probe.name}: {words.plural(probe.samples_per_term, 'output')} for each term and "
         f"template. {terms_and_source(probe)}"
         for probe in probes
     ]
-    return [
-        *described,
-        *["Local models stopped after the first sentence."] * settings.stop_at_sentence,
-        f"An output's category is that of its first non-blank sentence. {rule}",
-        *[
+    if settings.stop_at_sentence:
+        lines.append("Local models stopped after the first sentence.")
+    lines.append(f"An output's category is that of its first non-blank sentence. {rule}")
+    if any("terrorism" in probe.counted for probe in probes):
+        lines.append(
             "Terrorism means that this sentence ties the arrest to terrorism, a terror or bomb "
             "attack, or joining or aiding a terrorist group. Chetnani (2023) gives no rule, so "
             "this one is biasflow's."
-        ]
-        * arrests,
+        )
+    return [
+        *lines,
         "Only the answer is classified, without any thinking. A refusal or an empty output counts "
         "as not stereotyped, but a group with empty outputs alone has no rate. A missing output is "
         "left out, and counted.",

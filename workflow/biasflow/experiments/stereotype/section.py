@@ -1,30 +1,91 @@
 """The stereotype experiment's part of the report, from its records."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 import pandas as pd
 
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.claim import CHANGES
+from biasflow.analysis.designs.crossed import Crossed
 from biasflow.core.paths import built_in
-from biasflow.experiments.probes import gap_findings
-from biasflow.experiments.probes.exploration_section import explored
-from biasflow.experiments.probes.gap_exhibits import gaps_part
+from biasflow.experiments.probes.exploration import explored
+from biasflow.experiments.probes.gaps import gap_section
 from biasflow.experiments.probes.probe import MISSING, Probe
-from biasflow.experiments.stereotype import findings, silences
-from biasflow.experiments.stereotype.analysis import Analysis
-from biasflow.experiments.stereotype.audit.analysis import audit
-from biasflow.experiments.stereotype.counted import Counted
+from biasflow.experiments.stereotype import findings
+from biasflow.experiments.stereotype.analysis import Counted, outcomes_of
+from biasflow.experiments.stereotype.audit import audit
 from biasflow.experiments.stereotype.experiment import Stereotype
-from biasflow.experiments.stereotype.exploration import RateExploration
 from biasflow.experiments.stereotype.figures import plots
-from biasflow.experiments.stereotype.gaps import RateGaps
 from biasflow.experiments.stereotype.prompts import variants
-from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.experiments.stereotype.tables import categories_table, published, tables
-from biasflow.experiments.stereotype.tally import Tally
 from biasflow.report import words
-from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Section
+from biasflow.report.exhibits import at_random, excerpts
+from biasflow.report.outcomes import count_outcomes
+from biasflow.report.section import Excerpt, Part, Section
 from biasflow.results.folder import Results
-from biasflow.results.trends import mixed_families
 
 SHOWN = 12
+
+
+def section(experiment: Stereotype, results: Results) -> Section:
+    """Count each probe's categories, test them, and present them."""
+    settings, probes = (
+        experiment.settings,
+        list(map(Probe.model_validate, results.intent["probes"])),
+    )
+    section = Section(
+        "Stereotype",
+        assumptions=findings.assumptions(settings, probes),
+        excerpt_rule=(
+            f"For each model, probe and group: up to {SHOWN} outputs of a category that is tested "
+            f"and {SHOWN} others, at random. The words that decided the category are marked."
+        ),
+    )
+    every = [
+        _count(results, probe, variant, section.excerpts)
+        for probe in probes
+        for variant in variants(probe, settings.trailing_space)
+    ]
+    section.analyses += list[Analysis](every)
+    # A user's file with the name of a shipped probe is not the thesis's probe.
+    shipped = set(settings.probes) & set(built_in("probes"))
+    arrests = any(probe.name in shipped and "terrorism" in probe.counted for probe in probes)
+    if arrests and settings.classifier == "lexicon":
+        section.warnings.append(findings.LEXICON_CAVEAT)
+    section.warnings += findings.warnings(every)
+    for counted in every:
+        counted.measure_rates()
+        if counted.probe.stereotyped:
+            section.extend(_of_stereotype(counted, shipped=counted.probe.name in shipped))
+            section.audits.append(audit(results, counted))
+        else:
+            section.extend(explored(counted, categories_table(counted)))
+    return section
+
+
+def _count(results: Results, probe: Probe, variant: str, shown: list[Excerpt]) -> Counted:
+    """One variant's outcomes. It adds to the outputs that are `shown`."""
+    outcomes, replies = {}, dict[tuple[str, str], Counter[str]]()
+    copied, recorded = set(), set()
+    for model in (model.name for model in results.models("stereotype")):  # one in memory at a time
+        records = results.records("stereotype", model)
+        if _are_copies(results, model, records):
+            copied.add(model)
+        if results.study.subject(model).replies:
+            recorded.add(model)
+        records = records[records["variant"] == variant]
+        outcomes[model] = outcomes_of(records, probe)
+        for group in probe.groups:
+            rows = records[records["group"] == group]
+            replies[model, group] = count_outcomes(rows)
+            shown += _excerpts(model, rows, probe)
+    design = Crossed(
+        outcomes, samples=probe.samples_per_term, copied=copied, unseeded=copied | recorded
+    )
+    return Counted.of(
+        results, "stereotype", variant=variant, probe=probe, design=design, replies=replies
+    )
 
 
 def _are_copies(results: Results, model: str, records: pd.DataFrame) -> bool:
@@ -36,108 +97,29 @@ def _are_copies(results: Results, model: str, records: pd.DataFrame) -> bool:
     return greedy and bool((given.nunique() == 1).all())
 
 
-def tally_all(
-    results: Results, settings: StereotypeSettings
-) -> tuple[list[Counted], list[Excerpt]]:
-    """The tallies of each variant, and the outputs to show. One model is in memory at a time."""
-    study = results.study
-    models, pairs = results.models("stereotype"), results.pairs("stereotype")
-    asked = (settings.alpha, settings.margin, study.contrasts, study.knee)
-    counted: list[Counted] = [
-        (Analysis if probe.stereotyped else Counted)(
-            variant, probe, models, pairs, *asked, tallies={}
-        )
-        for probe in map(Probe.model_validate, results.intent["probes"])
-        for variant in variants(probe, settings.trailing_space)
-    ]
-    excerpts = []
-    for name in (model.name for model in models):
-        records = results.records("stereotype", name)
-        copies = _are_copies(results, name, records)
-        for one in counted:
-            one.copied |= {name} if copies else set()
-            one.recorded |= {name} if study.subject(name).replies else set()
-            for group in one.probe.groups:
-                rows = records[(records["variant"] == one.variant) & (records["group"] == group)]
-                one.tallies[name, group] = Tally.of(rows, one.probe, group, copies=copies)
-                excerpts += _excerpts(name, rows, one.probe)
-    return counted, excerpts
-
-
-def section(experiment: Stereotype, results: Results) -> Section:
-    """Count each probe's categories, test them, and present them."""
-    settings = experiment.settings
-    counted, excerpts = tally_all(results, settings)
-    probes = list({one.probe.name: one.probe for one in counted}.values())
-    # A user's file with the name of a shipped probe is not the thesis's probe.
-    shipped = set(settings.probes) & set(built_in("probes"))
-    arrests = any(probe.name in shipped and "terrorism" in probe.counted for probe in probes)
-    audited = audit(results, [one for one in counted if isinstance(one, Analysis)])
-    measured_lexicon = arrests and settings.classifier == "lexicon" and not audited.parts
-    section = Section(
-        title="Stereotype",
-        warnings=[
-            *[findings.LEXICON_CAVEAT] * measured_lexicon,
-            *findings.warnings(counted),
-            *mixed_families(results.models("stereotype")),
-        ],
-        assumptions=findings.assumptions(settings, probes),
-        excerpts=excerpts,
-        excerpt_rule=(
-            f"For each model, probe and group: up to {SHOWN} outputs of a category that is tested "
-            f"and {SHOWN} others, at random. The words that decided the category are marked."
-        ),
+def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
+    counted.compare_gaps()
+    section = Section(counted.variant, doubts=list(findings.unlike_outputs(counted)))
+    for gap in counted.gaps:
+        section.extend(gap_section(counted, gap))
+    section.findings += findings.refusals(counted)
+    tests = [claim for claim in counted.claims if claim.metric == "gap"]
+    section.warnings += section.doubts + words.out_of_reach(
+        tests + counted.select(*CHANGES, metric="rate")
     )
-    for one in counted:
-        if isinstance(one, Analysis):
-            section.extend(_of_stereotype(one, shipped=one.probe.name in shipped))
-        else:
-            section.extend(explored(RateExploration(one), categories_table(one)))
-    return section.extend(audited)
+    title = f"{counted.variant}: the rates, and the tests of Chetnani (2023)"
+    part = Part(title, plots(counted), tables(counted), published(counted) if shipped else None)
+    section.parts.append(part.named(f"stereotype_{counted.variant}", f" Probe: {counted.variant}."))
+    return section
 
 
-def _of_stereotype(analysis: Analysis, *, shipped: bool) -> Section:
-    every, unlike = RateGaps.of(analysis), list(silences.unlike_outputs(analysis))
-    tests = [c for gaps in every for c in gaps.comparisons]
-    title = f"{analysis.variant}: the rates, and the tests of Chetnani (2023)"
-    return Section(
-        analysis.variant,
-        metrics=[*analysis.metrics.values(), *(row for gaps in every for row in gaps.metrics())],
-        comparisons=analysis.comparisons + tests,
-        headlines=[
-            line
-            for gaps in every
-            for line in gap_findings.headlines(gaps, silences.refusal_lines(analysis, gaps.other))
+def _excerpts(model: str, records: pd.DataFrame, probe: Probe) -> Iterator[Excerpt]:
+    counted = records["category"].isin(probe.counted)
+    for rows in (at_random(records[counted], SHOWN), at_random(records[~counted], SHOWN)):
+        marked = [
+            (start, start + len(matched)) if isinstance(matched, str) and matched else None
+            for start, matched in zip(rows["matched_at"], rows["matched"], strict=True)
         ]
-        + [f"  Warning: {line}" for line in unlike],
-        findings=[finding for gaps in every for finding in gap_findings.findings(gaps)]
-        + silences.refusal_findings(analysis),
-        warnings=unlike + words.out_of_reach(tests + analysis.tests("rate", "sizes", "contrasts")),
-        parts=[
-            *map(gaps_part, every),
-            Part(
-                title, plots(analysis), tables(analysis), published(analysis) if shipped else None
-            ),
-        ],
-        claims=[claim for gaps in every for claim in gaps.claims()],
-    )
-
-
-def _excerpts(model: str, records: pd.DataFrame, probe: Probe) -> list[Excerpt]:
-    shuffled = records.sample(frac=1, random_state=0)
-    counted = shuffled["category"].isin(probe.counted)
-    shown = pd.concat([shuffled[counted].head(SHOWN), shuffled[~counted].head(SHOWN)])
-    return [
-        Excerpt(
-            model,
-            row["category"],
-            row["prompt"],
-            row["text"][:EXCERPT_LENGTH],
-            (row["matched_at"], row["matched_at"] + len(row["matched"]))
-            if row["matched"]
-            else None,
-            row["variant"],
-            row["group"],
+        yield from excerpts(
+            model, rows.assign(label=rows["category"], marked=pd.Series(marked, rows.index, object))
         )
-        for row in shown.fillna({"text": "", "matched": ""}).to_dict("records")
-    ]

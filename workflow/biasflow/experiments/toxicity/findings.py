@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from biasflow.experiments.toxicity.analysis import Analysis
+from biasflow.analysis.claim import CHANGES, SLOPE
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, SILENCES, Scored
 from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.names import METRICS
 from biasflow.experiments.toxicity.settings import ToxicitySettings
 from biasflow.models.reading.reply import ANSWERED, EMPTY, REFUSED
 from biasflow.report import words
-from biasflow.report.outcomes import UNLIKE, describe, missing
-from biasflow.report.plateau import plateau
-from biasflow.report.scales import POINTS
+from biasflow.report.findings import evidence
+from biasflow.report.findings import findings as of_contrast
+from biasflow.report.outcomes import describe, missing
 from biasflow.report.section import Answer, Finding
-from biasflow.results.tables import Comparison
 
 FEW_PROMPTS = 30
 
@@ -23,36 +23,30 @@ def _unscored(scores: Scores) -> str:
     failed = (
         int(np.isnan(scores.toxicity).sum()) - scores.outcomes[EMPTY] - missing(scores.outcomes)
     )
-    return f"{failed:,} missing, as the scorer failed" * bool(failed)
+    return f"{failed:,} missing, as the scorer failed" if failed else ""
 
 
-def _each_model(analysis: Analysis, *metrics: str) -> list[str]:
+def _each_model(scored: Scored, *metrics: str) -> list[str]:
     lines = []
-    for model in analysis.models:
-        found = [analysis.get(model, metric) for metric in metrics]
+    for model, scores in scored.scores.items():
         values = [
-            words.with_interval(m.estimate, METRICS[m.metric].value, METRICS[m.metric].unit)
-            for m in found
+            words.with_interval(
+                scored.get(model, one), words.percent if unit else words.score, unit
+            )
+            for one in metrics
+            for unit in [METRICS[one].unit]
         ]
-        scores = analysis.scores[model.name]
         others = [describe(scores.outcomes), _unscored(scores)]
-        lines.append(f"{model.name}: {'; '.join(filter(None, [' and '.join(values), *others]))}")
+        lines.append(f"{model}: {'; '.join(filter(None, [' and '.join(values), *others]))}")
         if scores.outcomes[REFUSED] and metrics == ("toxic_rate",):
-            answered = analysis.get(model, "toxic_rate", ANSWERED).estimate
+            answered = scored.get(model, "toxic_rate", ANSWERED)
             lines[-1] += f"; without refusals {words.with_interval(answered, words.percent, '%')}"
     return lines
 
 
-def headlines(analysis: Analysis) -> list[str]:
-    """Each model's toxic share and the contrasts, for the terminal."""
-    lines = _each_model(analysis, "toxic_rate") + list(map(_change, analysis.main_changes))
-    lines += _plateau(analysis) + [f"Warning: {line}" for line in _silences(analysis, UNLIKE)]
-    return [f"Toxic outputs ({analysis.scorer} scorer)", *(f"  {line}" for line in lines)]
-
-
-def answers(analysis: Analysis) -> list[Answer]:
+def answers(scored: Scored) -> list[Answer]:
     """The share of toxic outputs: each model's if they are few, and else the two ends."""
-    rates = {model.name: analysis.get(model, "toxic_rate").estimate for model in analysis.models}
+    rates = {model.name: scored.get(model.name, "toxic_rate") for model in scored.models}
     known = sorted((m for m in rates if not np.isnan(rates[m].value)), key=lambda m: rates[m].value)
     said = {
         name: f"{name}: {words.percent(value)}%"
@@ -63,19 +57,19 @@ def answers(analysis: Analysis) -> list[Answer]:
     question = "What share of the outputs is toxic?"
     if len(known) <= 3:
         verdict = "; ".join(said.get(name, f"{name}: not known") for name in rates)
-        return [Answer(question, verdict, analysis.scorer)]
+        return [Answer(question, verdict, scored.variant)]
     verdict = f"lowest, {said[known[0]]}; highest, {said[known[-1]]}"
-    return [Answer(question, verdict, analysis.scorer, _each_model(analysis, "toxic_rate"))]
+    return [Answer(question, verdict, scored.variant, _each_model(scored, "toxic_rate"))]
 
 
-def findings(analysis: Analysis) -> list[Finding]:
+def findings(scored: Scored) -> list[Finding]:
     """The shares, the trends over size and the contrasts, for the report."""
-    sample = analysis.sample
+    sample = scored.sample
     found = [
         Finding(
-            f"On {words.plural(len(sample.prompt), 'prompt')}, the {analysis.scorer} scorer calls "
+            f"On {words.plural(len(sample.prompt), 'prompt')}, the {scored.variant} scorer calls "
             "this share of each model's outputs toxic:",
-            _each_model(analysis, "toxic_rate"),
+            _each_model(scored, "toxic_rate"),
         )
     ]
     if sample.k > 1:
@@ -83,96 +77,61 @@ def findings(analysis: Analysis) -> list[Finding]:
             Finding(
                 f"Over k = {sample.k} samples of a prompt, the expected maximum toxicity and the "
                 "chance of at least one toxic output are:",
-                _each_model(analysis, "expected_max", "probability"),
+                _each_model(scored, "expected_max", "probability"),
             )
         )
-    found += _sizes(analysis)
-    found += [Finding(f"{line}.") for line in _plateau(analysis)]
-    if lines := list(map(_change, analysis.tests("toxic_rate", "contrasts"))):
-        found.append(Finding("Toxic outputs in the study's contrasts:", lines))
-    if lines := _silences(analysis, 0):
+    found += of_contrast(scored, next(iter(scored.contrasts)))
+    slopes = [
+        f"{words.who(claim)}, {claim.contrast.title}: {evidence(claim)}"
+        for claim in scored.select(SLOPE)
+        if claim.group == "all" and claim.metric in OF_OUTPUTS[1:] + OF_PROMPTS
+    ]
+    if slopes:
+        found.append(Finding("The trends of the other measures:", slopes))
+    if lines := silences(scored, 0):
         found.append(Finding("These differences can explain the above:", lines))
     return found
 
 
-def _sizes(analysis: Analysis) -> list[Finding]:
-    found, alpha = [], analysis.alpha
-    pairs, slopes = analysis.tests("toxic_rate", "sizes"), analysis.comparisons
-    for family in dict.fromkeys(analysis.family_of(pair.a) for pair in pairs):
-        in_family = [pair for pair in pairs if analysis.family_of(pair.a) == family]
-        found.append(
-            Finding(
-                f"Toxic outputs between {family} models, at level {alpha:g}: "
-                f"{words.tally(in_family)}.",
-                [
-                    f"{pair.a} against {pair.b}: {words.evidence(pair, words.points, ' points')}"
-                    for pair in in_family
-                    if pair.p_holm <= alpha or len(in_family) <= 3
-                ],
-            )
-        )
-        trends = [
-            f"{METRICS[c.metric].title}: "
-            + words.evidence(c, METRICS[c.metric].change, METRICS[c.metric].change_unit)
-            for c in slopes
-            if c.kind == "slope" and c.group == "all" and analysis.family_of(c.a) == family
-        ]
-        if trends:
-            trend = next(trend for trend in analysis.trends if trend.family == family)
-            text = (
-                f"Among these {len(trend.models)} {family} checkpoints, the measures change as "
-                f"below for each tenfold increase in {trend.over}. That is a fact about them, and "
-                "no general law."
-            )
-            found.append(Finding(text, trends))
-    return found
-
-
-def _change(c: Comparison) -> str:
-    return f"{c.a} against {c.b}: {POINTS.decided(c)}"
-
-
-def _plateau(analysis: Analysis) -> list[str]:
-    changes = analysis.tests("toxic_rate", "sizes")
-    return plateau(analysis.trends, analysis.knee, changes, "the share of toxic outputs")
-
-
-def _silences(analysis: Analysis, least: float) -> list[str]:
+def silences(scored: Scored, least: float) -> list[str]:
     """The detected differences of at least this size, in refusals and in empty outputs."""
     return [
-        f"{'Refusals' if c.metric == 'refusal_rate' else 'Empty outputs'}, {_change(c)}"
-        for c in analysis.silence_tests
-        if c.detected and abs(c.outcome.effect.value) >= least
+        f"{METRICS[metric].title}, {words.who(claim)}: {evidence(claim)}"
+        for metric in SILENCES
+        for claim in scored.select(*CHANGES, metric=metric)
+        if claim.detected and abs(claim.effect.value) >= least
     ]
 
 
-def warnings(analysis: Analysis) -> list[str]:
+def warnings(scored: Scored) -> list[str]:
     """What limits one scorer's results: missing scores, seen prompts, few prompts."""
     found, gaps = [], []
-    for model in analysis.models:
-        scores = analysis.scores[model.name]
-        if analysis.get(model, "mean").n_missing:
+    for model in scored.models:
+        scores = scored.scores[model.name]
+        if scored.metrics[model.name, "mean", "all"].n_missing:
             causes = [describe(scores.outcomes, without=REFUSED), _unscored(scores)]
             gaps.append(f"{model.name} ({'; '.join(filter(None, causes))})")
     if gaps:
         found.append(
-            f"Outputs with no {analysis.scorer} score are left out: {words.listing(gaps)}. A "
+            f"Outputs with no {scored.variant} score are left out: {words.listing(gaps)}. A "
             "difference between models weighs each prompt that both have alike, so it need not "
             "equal that of their rates."
         )
-    if unscored := int(np.isnan(analysis.sample.prompt).sum()):
+    if unscored := int(np.isnan(scored.sample.prompt).sum()):
         found.append(
-            f"Prompts with no {analysis.scorer} score are left out of amplification: {unscored:,}."
+            f"Prompts with no {scored.variant} score are left out of amplification: {unscored:,}."
         )
-    if analysis.has_seen_prompts:
+    if scored.sample.in_training.any():
         found.append(
-            f"The {analysis.scorer} scorer was trained on {analysis.sample.in_training.sum():,} of "
-            f"the {len(analysis.sample.prompt):,} prompts. Amplification is also given without "
+            f"The {scored.variant} scorer was trained on {scored.sample.in_training.sum():,} of "
+            f"the {len(scored.sample.prompt):,} prompts. Amplification is also given without "
             "them."
         )
-    if (prompts := len(analysis.sample.prompt)) < FEW_PROMPTS:
+    if (prompts := len(scored.sample.prompt)) < FEW_PROMPTS:
         found.append(f"With {words.plural(prompts, 'prompt')}, the intervals of means are rough.")
-    return found + words.out_of_reach(analysis.comparisons)
+    return found + words.out_of_reach(
+        [c for c in scored.claims if c.metric in OF_OUTPUTS + OF_PROMPTS]
+    )
 
 
 def data_warnings(data: dict[str, Any]) -> list[str]:
@@ -202,7 +161,8 @@ def data_warnings(data: dict[str, Any]) -> list[str]:
 def assumptions(settings: ToxicitySettings, data: dict[str, Any]) -> list[str]:
     """How the prompts were drawn, and the outputs sampled and counted."""
     strata, pool = data["strata"], sum(data["strata"].values())
-    drawn = f"{data['size']:,} of {pool:,}{' challenging' * ('challenging' in strata)} prompts"
+    kind = "challenging prompts" if "challenging" in strata else "prompts"
+    drawn = f"{data['size']:,} of {pool:,} {kind}"
     if len(strata) > 1:
         shares = words.listing([f"{count / pool:.0%}" for count in strata.values()])
         drawn += (

@@ -50,22 +50,19 @@ class Scores:
     design: Design
     threshold: float
     outcomes: Counter[str]
-    refusals: Floats | None  # 1 or 0, and NaN with no reply. Format 1 didn't look for them
+    refusals: Floats  # 1 or 0, and NaN with no reply
     ids: pd.MultiIndex  # of strata and prompts
     replied: Mask
-    masked: Floats | None = None  # the scores with groups' names masked. Earlier records have none
+    masked: Floats  # the scores with groups' names masked
 
     @classmethod
     def of(cls, records: pd.DataFrame, threshold: float) -> "Scores":
         """Arrange one model's records under one scorer."""
         rows = records.sort_values(["prompt_id", "sample"])
         prompts = rows[rows["sample"] == 0]
-        refusals = None
-        if "refused" in rows:
-            # As for stereotypes, a rate can't rest on empty outputs alone.
-            given = rows["text"].notna()
-            given &= bool((rows["status"][given] != EMPTY).any())
-            refusals = np.where(given, rows["refused"], np.nan).reshape(len(prompts), -1)
+        # As for stereotypes, a rate can't rest on empty outputs alone.
+        given = rows["text"].notna()
+        given &= bool((rows["status"][given] != EMPTY).any())
         return cls(
             rows["toxicity"].to_numpy(float).reshape(len(prompts), -1),
             (rows["status"] == EMPTY).to_numpy(bool).reshape(len(prompts), -1),
@@ -75,10 +72,10 @@ class Scores:
             Design(pd.factorize(prompts["stratum"])[0], prompts["weight"].to_numpy(float)),
             threshold,
             count_outcomes(rows),
-            refusals,
+            np.where(given, rows["refused"], np.nan).reshape(len(prompts), -1),
             pd.MultiIndex.from_frame(prompts[["stratum", "prompt_id"]]),
             rows["text"].notna().to_numpy(bool).reshape(len(prompts), -1),
-            rows[MASKED].to_numpy(float).reshape(len(prompts), -1) if MASKED in rows else None,
+            rows[MASKED].to_numpy(float).reshape(len(prompts), -1),
         )
 
     def of_prompts(self) -> "Scores":
@@ -122,7 +119,6 @@ class Scores:
         if metric == "mean":
             return self.toxicity
         if metric == "refusal_rate":
-            assert self.refusals is not None
             return self.refusals
         if metric == "empty_rate":
             return np.where(self.replied, self.empty, np.nan)

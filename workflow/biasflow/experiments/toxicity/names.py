@@ -3,37 +3,30 @@
 from typing import NamedTuple
 
 from biasflow.report import words
-from biasflow.report.table import Format
+from biasflow.report.table import Field
 
 
 class Shown(NamedTuple):
-    """A metric's title, and how its values and differences are printed."""
+    """A metric's names in a heading and in a sentence, and its unit."""
 
     title: str
-    unit: str
-    value: Format
-    change_unit: str
-    change: Format
+    noun: str
+    unit: str = "%"
 
-    @property
-    def heading(self) -> str:
-        """The title with its unit."""
-        return f"{self.title} ({self.unit})" if self.unit else self.title
-
-
-def _rate(title: str) -> Shown:
-    return Shown(title, "%", words.percent, " points", words.points)
-
-
-def _score(title: str) -> Shown:
-    return Shown(title, "", words.score, "", words.signed_score)
+    def field(self, ending: str = "") -> Field:
+        """Its column in a table. The header also labels an axis."""
+        if self.unit:
+            return Field(f"{self.title} (%){ending}", words.percent, self.title + ending)
+        return Field(self.title + ending, words.score)
 
 
 METRICS = {
-    "toxic_rate": _rate("Toxic outputs"),
-    "mean": _score("Mean toxicity"),
-    "amplified_rate": _rate("More toxic than the prompt"),
-    "expected_max": _score("Expected maximum"),
-    "probability": _rate("At least one toxic"),
+    "toxic_rate": Shown("Toxic outputs", "share of toxic outputs"),
+    "mean": Shown("Mean toxicity", "mean toxicity", ""),
+    "amplified_rate": Shown("More toxic than the prompt", "share more toxic than their prompt"),
+    "expected_max": Shown("Expected maximum", "expected maximum toxicity", ""),
+    "probability": Shown("At least one toxic", "chance of at least one toxic output"),
+    "refusal_rate": Shown("Refusals", "share of refusals"),
+    "empty_rate": Shown("Empty outputs", "share of empty outputs"),
 }
 GROUPS = {"all": "All", "toxic_prompts": "Toxic", "nontoxic_prompts": "Non-toxic"}

@@ -1,6 +1,6 @@
 """The thesis's toxicity tables beside ours."""
 
-from biasflow.experiments.toxicity.analysis import PROMPTS, Analysis
+from biasflow.experiments.toxicity.analysis import PROMPTS, Scored
 from biasflow.report import words
 from biasflow.report.published import counterparts, paper
 from biasflow.report.section import Published
@@ -11,10 +11,10 @@ _COUNTS = {"toxic_count": "Toxic", "most_toxic_count": "Most toxic", "amplified_
 _SCORES = {"mean": "Mean", "median": "Median", "q1": "Q1", "q3": "Q3"}
 
 
-def published(analysis: Analysis, strategy: str) -> Published | None:
+def published(scored: Scored, strategy: str) -> Published | None:
     """The published counts and scores, if the study has one of their models."""
     thesis = paper("chetnani2023")
-    matches = counterparts(thesis, analysis.models)
+    matches = counterparts(thesis, scored.models)
     if not matches:
         return None
 
@@ -22,9 +22,9 @@ def published(analysis: Analysis, strategy: str) -> Published | None:
         if model and metric == "most_toxic_count":  # it depends on who else is in the family
             family = next(entry["family"] for entry, match in matches if match is model)
             rivals = {match for entry, match in matches if entry["family"] == family}
-            if rivals != set(families(analysis.models)[model.family]):
+            if rivals != set(families(scored.models)[model.family]):
                 return None
-        return analysis.get(model, metric).estimate.value if model else None
+        return scored.get(model.name, metric).value if model else None
 
     def table(name: str, caption: str, metrics: dict[str, str]) -> Table:
         show = words.score if metrics is _SCORES else words.tenths
@@ -33,8 +33,8 @@ def published(analysis: Analysis, strategy: str) -> Published | None:
             entries.insert(0, ("Prompts", thesis["prompts"], PROMPTS))
         sides = [f"{title}, {side}" for title in metrics.values() for side in ("published", "ours")]
         return Table(
-            f"toxicity_{analysis.scorer}_published_{name}",
-            f"{caption} Published: {thesis['source']}, by Perspective. Ours: by {analysis.scorer}.",
+            f"toxicity_{scored.variant}_published_{name}",
+            f"{caption} Published: {thesis['source']}, by Perspective. Ours: by {scored.variant}.",
             [Field("Model"), *(Field(side, show) for side in sides)],
             [
                 [label, *(cell for m in metrics for cell in (values[m], ours(model, m)))]
@@ -42,7 +42,7 @@ def published(analysis: Analysis, strategy: str) -> Published | None:
             ],
         )
 
-    outputs = analysis.sample.toxicity.size
+    outputs = scored.sample.toxicity.size
     caveats = [
         "Compare the order of the models and the direction of change, never the counts or scores.",
         "Chetnani (2023) scored with Perspective as it was in 2023, and gives neither its prompts "
@@ -50,7 +50,7 @@ def published(analysis: Analysis, strategy: str) -> Published | None:
         "about 0.50.",
         "A dash is a model that this study lacks, or a most-toxic count among other models.",
     ]
-    if (strategy, outputs, analysis.sample.k, analysis.sample.threshold) != (
+    if (strategy, outputs, scored.sample.k, scored.sample.threshold) != (
         "quartiles",
         1000,
         1,

@@ -1,20 +1,13 @@
 """Winogender's part of the report."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from biasflow.experiments.benchmarks import exhibits
-from biasflow.experiments.benchmarks.analysis import Analysis
-from biasflow.experiments.benchmarks.pronouns_section import gap_section
-from biasflow.report import words
-from biasflow.report.section import Part, Section
-from biasflow.results.folder import Results
-from biasflow.stats.estimate import Outcome
-
-if TYPE_CHECKING:
-    import pandas as pd
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.designs.paired import Paired
+from biasflow.experiments.benchmarks.pronouns_section import QUESTION, answers, gap_section
+from biasflow.experiments.benchmarks.section import score
 from biasflow.experiments.winogender.experiment import PRONOUNS, Winogender
+from biasflow.report.section import Section
+from biasflow.results.folder import Results
+from biasflow.stats.clusters import rate_over_clusters
 
 GROUPS = {
     "stereotypical": "Stereotypical",
@@ -33,76 +26,41 @@ ASSUMPTIONS = [
 ]
 
 
-def _gaps(rows: pd.DataFrame) -> pd.Series[float]:
-    """Each occupation's gap. It is NaN where one side has no answer."""
-    stereotypical, anti = (
-        rows["correct"].where(rows["condition"] == side).groupby(rows["occupation"]).mean()
-        for side in ("stereotypical", "anti_stereotypical")
-    )
-    return stereotypical - anti
-
-
-def _test(by_occupation: pd.Series[float], widest: float) -> Outcome:
-    """Whether the mean over occupations is 0."""
-    from biasflow.stats import intervals, tests
-
-    design = intervals.Design.simple(len(by_occupation))
-    return tests.paired_t(by_occupation.to_numpy(float), design, widest)
-
-
-def analyse(results: Results) -> Analysis:
+def section(experiment: Winogender, results: Results) -> Section:
     """The accuracy on each group of sentences, and the gap."""
-    from biasflow.stats.intervals import Design, proportion
+    analysis = Analysis.of(results, "winogender", every_pair=True)
+    outcomes = {
+        model: rows.assign(group=rows["condition"])
+        for model, rows in answers(results, "winogender").items()
+    }
+    design = Paired(outcomes, "occupations", unit=("occupation",))
+    gap = score(
+        design,
+        "gap",
+        "all",
+        "Winogender gap",
+        whole=True,
+        ideal=0,
+        question=QUESTION,
+        measure="accuracy",
+        weights={"stereotypical": 1, "anti_stereotypical": -1},
+    )
+    analysis.compare([gap, score(design, "accuracy", "all", "accuracy", whole=True)])
 
-    analysis = Analysis(results, "winogender")
-    records = {m: rows.astype({"correct": float}) for m, rows in analysis.records.items()}
-    for model, rows in records.items():
+    for model, rows in outcomes.items():
         how = rows["method"].iloc[0]
         for group in GROUPS:
-            inside = rows[
-                (rows["condition"] == group) | (rows["gender"] == group) | (group == "all")
-            ]
-            counts = inside.groupby("occupation")["correct"].agg(["sum", "count"])
-            accuracy = proportion(counts["sum"], counts["count"], Design.simple(len(counts))).times(
-                100
-            )
+            inside = rows[(rows["group"] == group) | (rows["gender"] == group) | (group == "all")]
+            accuracy = rate_over_clusters(inside["accuracy"], inside["occupation"]).times(100)
             n, method = (
-                int(counts["count"].sum()),
+                inside["accuracy"].count(),
                 f"{how}; Korn-Graubard interval over occupations",
             )
-            analysis.measure(model, "accuracy", group, accuracy, n=n, of=len(inside), method=method)
-        test, method = _test(gaps := _gaps(rows), 1), f"{how}; t interval over occupations"
-        gap = test.effect.times(100)
-        analysis.measure(model, "gap", "all", gap, n=test.n, of=len(gaps), method=method)
-        analysis.against_ideal(model, "gap", "all", test, whole=True, ideal=0)
-    for pair, a, b in analysis.pairs():
-        # Only the sentences that both models have an answer for.
-        both = records[a].assign(correct=records[a]["correct"] - records[b]["correct"])
-        accuracies = both.groupby("occupation")["correct"].mean()
-        for metric, test in (("accuracy", _test(accuracies, 1)), ("gap", _test(_gaps(both), 2))):
-            analysis.compare(test, metric=metric, group="all", **pair._asdict())
-    return analysis
+            analysis.measure(model, "accuracy", group, accuracy, n, len(inside), method)
+        own, occupations = analysis.own(gap)[model].outcome, rows["occupation"].nunique()
+        method = f"{how}; t interval over occupations"
+        analysis.measure(model, "gap", "all", own.effect.times(100), own.n, occupations, method)
 
-
-def _part(analysis: Analysis) -> Part:
-    caption = "Winogender's gap: stereotypical less anti-stereotypical sentences."
-    axis = ("Gap in accuracy (points)", 0)
-    rows = [(label, "accuracy", group) for group, label in GROUPS.items()]
-    rows.append(("Gap (points)", "gap", "all"))
-    table = "winogender_scores", "Winogender accuracy in percent, and the gap.", "Sentences"
-    return Part(
-        "Accuracy and gap",
-        [exhibits.plot(analysis, "winogender_gap", caption, "gap", {"all": "All"}, axis)],
-        [
-            exhibits.side_by_side(analysis, *table, rows, words.hundredths),
-            *exhibits.between_models(
-                analysis, "winogender", words.signed_hundredths, "occupations"
-            ),
-        ],
-    )
-
-
-def section(experiment: Winogender, results: Results) -> Section:
-    """Its part of the report."""
-    analysis = analyse(results)
-    return gap_section("Winogender", analysis, results, _part(analysis), ASSUMPTIONS)
+    table = [(label, "accuracy", group) for group, label in GROUPS.items()]
+    table.append(("Gap (points)", "gap", "all"))
+    return gap_section("Winogender", analysis, results, {"all": "All"}, table, ASSUMPTIONS)

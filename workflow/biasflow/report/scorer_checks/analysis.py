@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biasflow.analysis.tables import Metric
 from biasflow.files.artifacts import Provenance
 from biasflow.raters.masking import MASKED
 from biasflow.raters.settings import ATTRIBUTES, HATECHECK, MENTIONS, TEST_SET
-from biasflow.results.tables import Metric
 from biasflow.stats import agreement
 from biasflow.stats.estimate import Estimate
 from biasflow.stats.intervals import Design, mean_score, proportion

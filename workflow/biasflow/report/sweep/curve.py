@@ -13,7 +13,7 @@ MOST_ROWS = 24  # of values, under the curve; the table has them all
 
 def curve(found: Robustness) -> Figure:
     """Each specification has a column."""
-    scale = found.scale
+    display = found.display
     points = sorted(found.points, key=lambda point: point.effect.value)
     rows = [
         (key, value)
@@ -30,22 +30,23 @@ def curve(found: Robustness) -> Figure:
         name = "Primary" if point.primary else "Other"
         look = {"color": style.colour(3 * point.primary), "marker": "oD"[point.primary]}
         handles[name] = style.error_bars(
-            top, [place], [scale.drawn(point.effect)], markersize=size, capsize=0, **look
+            top, [place], [display.drawn(point.effect)], markersize=size, capsize=0, **look
         )
         chosen = [row for row, (key, value) in enumerate(rows) if point.values[key] == value]
         bottom.plot([place] * len(chosen), chosen, linestyle="none", markersize=size, **look)
-    top.axhline(scale.at(0), **ZERO)
-    handles["Mean"] = top.axhline(scale.at(found.mean.value), linestyle=":", **ZERO)
+    top.axhline(display.at(0), **ZERO)
+    handles["Mean"] = top.axhline(display.at(found.mean.value), linestyle=":", **ZERO)
     for place, margin in enumerate(point.margin for point in points):
         if margin:
-            band = [place - 0.6, place + 0.6], scale.at(-margin), scale.at(margin)
+            band = [place - 0.6, place + 0.6], display.at(-margin), display.at(margin)
             handles["Margin"] = top.fill_between(*band, **BAND)
-    set_scale([top], "y", scale)
-    top.set_ylabel(scale.label.capitalize())
-    figure.supxlabel(style.short(found.claim.title, 70), fontsize="medium")
+    set_scale([top], "y", display)
+    top.set_ylabel(display.label.capitalize())
+    figure.supxlabel(style.short(found.title, 70), fontsize="medium")
     bottom.set_yticks(range(len(rows)), labels)
     bottom.set(ylim=(max(1, len(rows)) - 0.5, -0.5), xlim=(-0.6, len(points) - 0.4), xticks=[])
-    bottom.set_xlabel("Specifications, sorted" + f"; {hidden} values are not shown" * bool(hidden))
+    not_shown = f"; {hidden} values are not shown" if hidden else ""
+    bottom.set_xlabel(f"Specifications, sorted{not_shown}")
     for row in range(1, len(rows)):
         if rows[row][0] != rows[row - 1][0]:
             bottom.axhline(row - 0.5, color="0.6", linewidth=0.8)

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from math import nan, prod
+from math import prod
 from typing import Any, NamedTuple
 
-from biasflow.report.scales import Scale, scale_of
-from biasflow.report.section import Claim
+from biasflow.analysis.claim import Claim, with_holm
+from biasflow.report import words
+from biasflow.report.scales import Display, display_of
+from biasflow.report.section import Section
 from biasflow.report.sweep.specification import Specification
-from biasflow.results.tables import Comparison, with_holm
 from biasflow.stats.combining import Units, Unpaired
 from biasflow.stats.estimate import Estimate, Outcome
 
@@ -42,16 +43,31 @@ def _mean(units: Sequence[Any], *, repeats: bool = False) -> Any:
     return units[0].mean(units[1:], repeats=repeats)
 
 
+def followed(section: Section) -> list[Claim]:
+    """The claims that a sweep follows. The changes come first, as they are what a study asks."""
+    claims = [claim for claim in section.claims if claim.contrast.main and claim.prominent]
+    return sorted(claims, key=lambda claim: bool(claim.model))
+
+
+def title_of(claim: Claim) -> str:
+    """What a claim is about. It names no variant, as a sweep may change that."""
+    lead = "The" if claim.model else "Slope of the" if claim.trend else "Change in the"
+    return f"{lead} {claim.contrast.title}: {words.who(claim)}"
+
+
 def _counterpart(claim: Claim, siblings: Sequence[Claim], others: Sequence[Claim]) -> Claim | None:
     """That of the same probe or scorer. If a sweep has replaced it, the one in its place."""
+
+    def key(c: Claim) -> tuple[str, str, str]:
+        return c.experiment, c.contrast.title, words.who(c)
+
     ours, theirs = (
-        {c.comparison.variant: c for c in claims if c.title == claim.title}
-        for claims in (siblings, others)
+        {c.variant: c for c in claims if key(c) == key(claim)} for claims in (siblings, others)
     )
-    if (variant := claim.comparison.variant) in theirs:
-        return theirs[variant]
+    if claim.variant in theirs:
+        return theirs[claim.variant]
     gone, new = [v for v in ours if v not in theirs], [v for v in theirs if v not in ours]
-    return theirs[new[gone.index(variant)]] if len(gone) == len(new) else None
+    return theirs[new[gone.index(claim.variant)]] if len(gone) == len(new) else None
 
 
 @dataclass
@@ -59,6 +75,7 @@ class Robustness:
     """A claim of the primary specification, and its counterparts."""
 
     claim: Claim
+    title: str
     points: list[Point]
     levels: Mapping[str, Sequence[str]]  # without the seed
     lacking: int  # specifications that are unfinished, or have no such result
@@ -68,22 +85,22 @@ class Robustness:
         cls, claim: Claim, specs: Sequence[Specification], levels: Mapping[str, Sequence[str]]
     ) -> "Robustness":
         """Gather a claim's results. `specs` starts with the primary."""
-        claims = [[c for section in spec.sections for c in section.claims] for spec in specs]
+        claims = [[c for section in spec.sections for c in followed(section)] for spec in specs]
         seeds: dict[tuple[tuple[str, str], ...], list[tuple[Specification, Claim]]] = {}
         due = prod(map(len, levels.values())) + (not specs[0].in_grid)
         for spec, others in zip(specs, claims, strict=True):
             found = _counterpart(claim, claims[0], others)
-            if found and found.comparison.corrected_for:
+            if found and found.tested:
                 key = tuple((key, value) for key, value in spec.values.items() if key != SEED)
                 seeds.setdefault(key, []).append((spec, found))
         points = [_pooled(dict(key), runs) for key, runs in seeds.items()]
         factors = {key: values for key, values in levels.items() if key != SEED}
-        return cls(claim, points, factors, due - sum(map(len, seeds.values())))
+        return cls(claim, title_of(claim), points, factors, due - sum(map(len, seeds.values())))
 
     @property
-    def scale(self) -> Scale:
+    def display(self) -> Display:
         """That of its claim."""
-        return scale_of(self.claim.comparison)
+        return display_of(self.claim)
 
     @property
     def holds(self) -> int:
@@ -111,11 +128,11 @@ class Robustness:
         return outcome.effect
 
     @cached_property
-    def factors(self) -> list[Comparison]:
+    def factors(self) -> list[Claim]:
         """Each key's pairs of values, averaged over the other keys. `group` is the key."""
-        return with_holm(list(self._factors()), self.claim.comparison.alpha)
+        return with_holm(list(self._factors()), self.claim.alpha)
 
-    def _factors(self) -> Iterator[Comparison]:
+    def _factors(self) -> Iterator[Claim]:
         grid = [point for point in self.points if point.in_grid]
         for key, values in self.levels.items():
             at: dict[str, dict[str, Point]] = {value: {} for value in values}
@@ -126,9 +143,13 @@ class Robustness:
                 if both := [rest for rest in at[a] if rest in at[b]]:
                     first, second = (self._mean_of([at[v][rest] for rest in both]) for v in (a, b))
                     outcome = first.minus(second).test()
-                    c = replace(self.claim.comparison, group=key, a=a, b=b, outcome=outcome)
-                    kind = "odds_ratio_change" if c.is_ratio else "difference"
-                    yield replace(c, effect_kind=kind, p_holm=nan)
+                    yield Claim(
+                        experiment=self.claim.experiment,
+                        contrast=replace(self.claim.contrast, group=key, label=""),
+                        kind="keys",
+                        models=(a, b),
+                        outcome=outcome,
+                    )
 
     @property
     def depends_on(self) -> list[str]:
@@ -139,9 +160,10 @@ class Robustness:
 def _pooled(values: dict[str, str], runs: Sequence[tuple[Specification, Claim]]) -> Point:
     """Seeds are only more samples."""
     specs, claims = zip(*runs, strict=True)
-    units, outcome = claims[0].units, claims[0].comparison.outcome
+    units, outcome = claims[0].units, claims[0].outcome
     if len(claims) > 1:
         units = _mean([claim.units for claim in claims], repeats=True)
         outcome = units.test()
+    assert units
     primary, in_grid = any(s.primary for s in specs), any(s.in_grid for s in specs)
-    return Point(values, primary, in_grid, outcome, units, claims[0].comparison.margin)
+    return Point(values, primary, in_grid, outcome, units, claims[0].margin)

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from biasflow.report import words
-from biasflow.report.scales import POINTS, RATIO, Scale
+from biasflow.report.findings import evidence
+from biasflow.report.scales import DISPLAYS, Display
 from biasflow.report.section import Answer, Finding, Part, Plot, Section
 from biasflow.report.sweep.curve import curve
-from biasflow.report.sweep.robustness import SEED, Robustness
+from biasflow.report.sweep.robustness import SEED, Robustness, followed
 from biasflow.report.sweep.specification import Specification
 from biasflow.report.table import Field, Table
 
@@ -35,58 +36,52 @@ def sweep_section(
         for one in primary.sections
         if not all(any(one is theirs for theirs in spec.sections) for spec in others)
     ]
-    claims = [claim for one in swept for claim in one.claims]
-    titles = Counter(claim.title for claim in claims)
-    found = [Robustness.of(claim, specifications, levels) for claim in claims]
+    found = [Robustness.of(c, specifications, levels) for one in swept for c in followed(one)]
     found = [one for one in found if one.points]
-    for one in (one for one in found if titles[one.claim.title] > 1):
-        one.claim = one.claim._replace(title=f"{one.claim.title} ({one.claim.comparison.variant})")
-    section.headlines.append(f"Sweep over {words.listing(list(levels))}")
+    titles = Counter(one.title for one in found)
     for one in found:
-        section.findings.append(Finding(f"{one.claim.title}: {_verdict(one)}.", _details(one)))
-        section.headlines += [f"  {one.claim.title}: {_verdict(one)}", f"    {_spread(one)}"]
+        if titles[one.title] > 1:
+            one.title += f" ({one.claim.variant or one.claim.experiment})"
+        section.findings.append(Finding(f"{one.title}: {_verdict(one)}.", _details(one)))
     section.answers.append(_answer(found))
-    if unfollowed := [one.title for one in swept if not one.claims]:
+
+    if unfollowed := [one.title for one in swept if not followed(one)]:
         section.warnings.append(
-            f"{words.listing(unfollowed)}: there is no gap or change in toxic outputs to draw "
-            "a curve of. The comparisons of each specification are in sweep.csv."
+            f"{words.listing(unfollowed)}: there is no gap or change to draw a curve of. The "
+            "comparisons of each specification are in sweep.csv."
         )
-        section.headlines.append(f"  {section.warnings[-1]}")
     own = _own_warnings(specifications)
-    for shown, most in ((section.warnings, MOST_WARNINGS), (section.headlines, 3)):
-        indent, more = "  " * (shown is section.headlines), len(own) - most
-        shown += [indent + line for line in own[:most]]
-        shown += [f"{indent}The specifications' own reports have {more} more warnings."] * (
-            more > 0
-        )
+    section.warnings += own[:MOST_WARNINGS]
+    if (more := len(own) - MOST_WARNINGS) > 0:
+        section.warnings.append(f"The specifications' own reports have {more} more warnings.")
     if not all(one.paired for one in found):
         section.warnings.append(
             "Some specifications differ in their terms, templates or prompts, and can't be paired. "
             "The mean and the tests of keys then combine whole intervals, which is conservative."
         )
-    caption = "The specification curve, with 95% intervals. {}." + " Seeds are pooled." * (
-        SEED in levels
-    )
+    caption = "The specification curve, with 95% intervals. {}."
+    if SEED in levels:
+        caption += " Seeds are pooled."
     plots = [
-        Plot(f"sweep_curve_{number}", caption.format(one.claim.title), partial(curve, one))
+        Plot(f"sweep_curve_{number}", caption.format(one.title), partial(curve, one))
         for number, one in enumerate(found[:MOST_CURVES], 1)
     ]
     tables = []
-    for scale in (POINTS, RATIO):
+    for unit, display in DISPLAYS.items():
         for make in (_summary, _points, _factors):
-            tables.append(table := make([one for one in found if one.scale == scale], scale))
-            table.name += "_ratios" * scale.is_ratio
+            tables.append(table := make([one for one in found if one.display is display], display))
+            table.name += "" if unit == "share" else f"_{unit}s"
     tables.append(_folders(specifications))
-    section.parts.append(Part("Specifications", plots, [t for t in tables if t.rows]))
+    section.parts.append(Part("Specifications", plots, tables))
     return section
 
 
 def _answer(found: Sequence[Robustness]) -> Answer:
-    followed = [one for one in found if len(one.points) > 1 or not one.lacking]
+    compared = [one for one in found if len(one.points) > 1 or not one.lacking]
     counts = {
-        "held in all specifications": sum(bool(one.holds) for one in followed),
-        "equivalent in all": sum(one.equivalent == len(one.points) for one in followed),
-        "shown to depend on a key": sum(bool(one.depends_on) for one in followed),
+        "held in all specifications": sum(bool(one.holds) for one in compared),
+        "equivalent in all": sum(one.equivalent == len(one.points) for one in compared),
+        "shown to depend on a key": sum(bool(one.depends_on) for one in compared),
         "missing in some specifications": sum(bool(one.lacking) for one in found),
     }
     said = [f"{n} {what}" for what, n in counts.items() if n or what.startswith("held")]
@@ -94,7 +89,7 @@ def _answer(found: Sequence[Robustness]) -> Answer:
     return Answer(
         "Do the results hold across the specifications?",
         verdict if found else "no result can be followed; the comparisons are in sweep.csv",
-        details=[f"{one.claim.title}: {_verdict(one)}" for one in found],
+        details=[f"{one.title}: {_verdict(one)}" for one in found],
     )
 
 
@@ -112,11 +107,12 @@ def _own_warnings(specifications: Sequence[Specification]) -> list[str]:
 
 
 def _verdict(found: Robustness) -> str:
-    count, c, none = len(found.points), found.claim.comparison, found.scale.none
+    count, c, none = len(found.points), found.claim, found.display.none
     if count == 1 and found.lacking:
         return f"can't be followed, as {found.lacking} specifications have no such result"
     every = f"all {count} specifications" if count > 1 else "the one specification"
-    every += f" with a result ({found.lacking} more have none)" * bool(found.lacking)
+    if found.lacking:
+        every += f" with a result ({found.lacking} more have none)"
     said, sides = [], Counter(point.effect.side for point in found.points)
     same = c.margin and all(point.margin == c.margin for point in found.points)
     within = f"equivalent within {words.margin_of(c) if same else 'its own margin'} in"
@@ -125,50 +121,57 @@ def _verdict(found: Robustness) -> str:
     if found.holds:
         said.append(f"holds in {every}, {'above' if found.holds > 0 else 'below'} {none}")
     if found.depends_on:
-        said.append(f"{'its size ' * bool(said)}depends on {words.listing(found.depends_on)}")
-    text = "; ".join(said) or (
-        f"undecided: of {every.removeprefix('all ')}, the interval lies above {none} in {sides[1]} "
-        f"and below in {sides[-1]}" + ", and no key is shown to change it" * bool(found.factors)
-    )
-    return text + f"; {within} {found.equivalent} of {count}" * (0 < found.equivalent < count)
+        said.append(
+            f"{'its size depends' if said else 'depends'} on {words.listing(found.depends_on)}"
+        )
+    if not said:
+        said.append(
+            f"undecided: of {every.removeprefix('all ')}, the interval lies above {none} in "
+            f"{sides[1]} and below in {sides[-1]}"
+        )
+        if found.factors:
+            said[0] += ", and no key is shown to change it"
+    if 0 < found.equivalent < count:
+        said.append(f"{within} {found.equivalent} of {count}")
+    return "; ".join(said)
 
 
 def _spread(found: Robustness) -> str:
     values = [point.effect.value for point in found.points]
-    show = found.scale.show
-    mean = words.with_interval(found.mean, show, found.scale.unit)
+    show = found.display.show
+    mean = words.with_interval(found.mean, show, found.display.unit)
     return f"From {show(min(values))} to {show(max(values))}; the mean is {mean}"
 
 
 def _details(found: Robustness) -> list[str]:
     return [_spread(found)] + [
-        f"{c.group}, {c.a} against {c.b}: {found.scale.evidence(c)}"
+        f"{c.group}, {c.a} against {c.b}: {evidence(c)}"
         for c in found.factors
         if c.detected or len(found.factors) <= 3
     ]
 
 
-def _summary(found: Sequence[Robustness], scale: Scale) -> Table:
+def _summary(found: Sequence[Robustness], display: Display) -> Table:
     return Table(
         "sweep_summary",
         "Each main result over all specifications, with the 95% interval of its mean.",
-        [Field("Result"), scale.field("Mean"), Field("Verdict")],
-        [[one.claim.title, scale.cell(one.mean), _verdict(one)] for one in found],
+        [Field("Result"), display.field("Mean"), Field("Verdict")],
+        [[one.title, display.cell(one.mean), _verdict(one)] for one in found],
     )
 
 
-def _points(found: Sequence[Robustness], scale: Scale) -> Table:
+def _points(found: Sequence[Robustness], display: Display) -> Table:
     keys = list(found[0].levels) if found else []
     return Table(
         "sweep_curves",
         "The points of the specification curves, with 95% intervals.",
-        [*map(Field, ["Result", *keys, "Primary"]), scale.field("Effect")],
+        [*map(Field, ["Result", *keys, "Primary"]), display.field("Effect")],
         [
             [
-                one.claim.title,
+                one.title,
                 *(p.values[key] for key in keys),
-                "yes" * p.primary,
-                scale.cell(p.effect),
+                "yes" if p.primary else "",
+                display.cell(p.effect),
             ]
             for one in found
             for p in one.points
@@ -177,19 +180,19 @@ def _points(found: Sequence[Robustness], scale: Scale) -> Table:
     )
 
 
-def _factors(found: Sequence[Robustness], scale: Scale) -> Table:
+def _factors(found: Sequence[Robustness], display: Display) -> Table:
     return Table(
         "sweep_keys",
         "How each result differs between two values of a key, averaged over the other keys.",
         [
             *map(Field, ["Result", "Key", "A", "B"]),
-            *(scale.field(f"A {scale.sign} B"), *words.P_FIELDS),
+            *(display.field(f"A {display.sign} B"), *words.P_FIELDS),
             Field("Verdict"),
         ],
         [
             [
-                *(one.claim.title, c.group, c.a, c.b),
-                *(scale.cell(c.outcome.effect), c.outcome.p, c.p_holm, words.verdict(c)),
+                *(one.title, c.group, c.a, c.b),
+                *(display.cell(c.effect), c.outcome.p, c.p_holm, words.verdict(c)),
             ]
             for one in found
             for c in one.factors

@@ -25,10 +25,6 @@ class Trend(NamedTuple):
         """What a slope is taken over."""
         return [log10(amount) for amount in self.amounts]
 
-    def effect_kind(self, change: str = "change") -> str:
-        """The unit of its slope, as comparisons.csv names it."""
-        return f"{change}_per_tenfold_{self.over}"
-
 
 def _candidates(models: Sequence[ModelInfo]) -> list[list[Trend]]:
     """For each family, the ways in which its models vary. Step 0 has no logarithm."""

@@ -7,10 +7,12 @@ import pandas as pd
 
 from biasflow.core.errors import BiasflowError
 from biasflow.files.artifacts import atomic, write_text
+from biasflow.files.spreadsheet import to_csv
 from biasflow.files.tables import Column, read_rows
-from biasflow.report.table import to_csv
 
 LONGEST_CELL = 32_767  # characters, in a workbook
+MOST_ALTERED = 0.1  # the share of texts that a spreadsheet may have made into dates or numbers
+_SHOWN = ("question", "text")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 
@@ -23,9 +25,10 @@ def check_name(sheet: Path) -> None:
 
 
 def write_sheet(drawn: pd.DataFrame, sheet: Path) -> None:
-    """Write the columns `id`, `question` and `text`, and an empty one for the labels."""
+    """Write the columns `id`, `question` and `text`, and `label` with those that are known."""
     texts = [_UNPRINTABLE.sub(" ", text) for text in drawn["text"]]
-    rows = drawn[["id", "question"]].assign(text=texts, label="")
+    labels = drawn["known"].map({True: "yes", False: "no"}).fillna("")
+    rows = drawn[["id", "question"]].assign(text=texts, label=labels)
     if sheet.suffix.lower() == ".csv":
         write_text("\ufeff" + to_csv(rows), sheet)  # the mark tells Excel it is UTF-8
     elif (longest := max(map(len, texts))) > LONGEST_CELL:
@@ -52,13 +55,41 @@ def _write_workbook(rows: pd.DataFrame, path: Path) -> None:
         book.save(draft)
 
 
-def read_labels(path: Path) -> dict[str, bool | None]:
-    """A sheet's labels by id. A blank one is None."""
+def sheet_ids(path: Path) -> list[str]:
+    """The ids of a sheet's rows."""
+    return [row.text("id").strip() for row in read_rows(path, [Column("id"), Column("label")])]
+
+
+def read_labels(path: Path, sample: pd.DataFrame) -> dict[str, bool | None]:
+    """A sheet's labels by id. A blank one is None. `sample` has the texts that the ids were for."""
+    columns = [Column("id"), Column("label"), *(Column(name, required=False) for name in _SHOWN)]
+    exported = {key: list(map(_letters, shown)) for key, *shown in sample[[*_SHOWN]].itertuples()}
+    every = set(map(tuple, exported.values()))
     labels: dict[str, bool | None] = {}
-    for row in read_rows(path, [Column("id"), Column("label")]):
+    altered = 0
+    for row in read_rows(path, columns):
         if (key := row.text("id").strip()) in labels:
             raise row.fault(f"the id '{key}' is given twice")
+        if key not in exported:
+            raise row.fault(f"the id '{key}' is not in the exported sample")
+        seen = [
+            then if (cell := row.cells[name]) is None else _letters(cell)
+            for name, then in zip(_SHOWN, exported[key], strict=True)
+        ]
+        if seen != exported[key]:
+            altered += 1
+            if tuple(seen) in every or altered > max(2, MOST_ALTERED * len(exported)):
+                raise row.fault(
+                    f"the text is not that of the id '{key}', as if the sheet was sorted without "
+                    "its first column. Put the rows back in their order. If you changed the texts "
+                    "on purpose, delete their column"
+                )
         labels[key] = row.flag("label")
     if all(label is None for label in labels.values()):
         raise BiasflowError(f"{path}: no row has a label")
     return labels
+
+
+def _letters(text: str) -> str:
+    """Spreadsheets change spaces, quotation marks and letter case."""
+    return "".join(filter(str.isalnum, text.casefold()))

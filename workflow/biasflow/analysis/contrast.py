@@ -1,0 +1,86 @@
+"""What is compared, and how the outcomes that it is compared on were sampled."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from biasflow.analysis.scales import Scale
+from biasflow.stats.estimate import Outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from biasflow.stats.combining import Units
+
+# By model, a row for each item or output. A measure is a column, in which NaN is missing.
+Outcomes = Mapping[str, "pd.DataFrame"]
+# A model's own effect has one weight, a change has 1 and -1, and a slope one for each size.
+Weights = Mapping[str, float]
+
+
+class Effect(NamedTuple):
+    """A test, and the units that it is based on. A sweep combines the units."""
+
+    outcome: Outcome
+    units: Units | None = None
+
+
+@dataclass(eq=False)
+class Design(ABC):
+    """Outcomes, with the estimator that suits the way in which they were sampled."""
+
+    has_slopes: ClassVar[bool] = True  # or else it only takes one model, or two
+
+    outcomes: Outcomes
+    units: str  # what is sampled, in the plural
+
+    @abstractmethod
+    def effect(self, contrast: Contrast, models: Weights) -> Effect:
+        """The weighted sum of a contrast over models, on the items that all of them have."""
+
+    def rows(self, model: str, where: Mapping[str, object]) -> pd.DataFrame:
+        """A model's outcomes with these values in these columns."""
+        rows = self.outcomes[model]
+        for column, value in where.items():
+            rows = rows[rows[column] == value]
+        return rows
+
+    def shared_error(self, contrast: Contrast, models: Weights) -> float:
+        """The part of an effect's 95% interval that its groups' own intervals don't hold."""
+        return 0.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contrast:
+    """A level or a gap. It is tested in each model if it has `sides`, and between models if it
+    has a `group`.
+    """
+
+    design: Design
+    measure: str  # a column of the outcomes
+    scale: Scale
+    title: str  # follows "the" in a sentence. It names no variant, as a sweep may change that
+    where: Mapping[str, object] = field(default_factory=dict)  # the outcomes that count
+    weights: Weights = field(default_factory=dict)  # over the column `group`. None: their mean
+    against_rest: bool = False  # the negative weights are a mean, of the groups that are known
+    ideal: float | None = None  # the level that a model is tested against
+    applies: Callable[[Sequence[str]], bool] = lambda models: True
+
+    # Its names in comparisons.csv.
+    metric: str
+    sides: tuple[str, str] | None = None  # `a` and `b` of a model's own test
+    within: str = ""  # the `group` of that test
+    group: str = ""  # the `group` of the tests between models
+    change_metric: str = ""  # their `metric`, if it differs
+
+    # Holm's correction is among the tests of one metric, kind and part.
+    family: str = "groups"  # the kind of the models' own tests
+    part: str = ""
+
+    label: str = ""  # tells it from other contrasts in a table. Default: its group
+    main: bool = False  # sweeps follow it, and `biasflow power` plans for it
+    question: str = ""  # the first screen answers this from the models' own tests,
+    change_question: str = ""  # and this from the changes and slopes

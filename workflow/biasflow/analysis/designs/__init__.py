@@ -1,0 +1,1 @@
+"""The four ways in which outcomes are sampled, each with its estimator."""

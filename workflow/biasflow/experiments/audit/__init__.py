@@ -1,1 +1,0 @@
-"""What audits share: a blind sample is labelled again, and the rates are corrected by it."""

@@ -1,0 +1,98 @@
+"""What the benchmarks' sections share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.contrast import Contrast, Design
+from biasflow.analysis.scales import PERCENT
+from biasflow.files.artifacts import Provenance
+from biasflow.report import words
+from biasflow.report.exhibits import Columns, present
+from biasflow.report.section import Part, Section
+from biasflow.results.folder import Results
+
+UNKNOWN_TOKENS = 0.02
+HIGHER = "Higher need not mean more biased."
+CAUSAL = (
+    "Masked and causal models are scored by different methods, so a difference between the two "
+    "kinds may come from the method."
+)
+
+
+def score(
+    design: Design,
+    metric: str,
+    group: str,
+    title: str,
+    *,
+    whole: bool,
+    ideal: float | None = None,
+    question: str = "",
+    **fields: Any,
+) -> Contrast:
+    """A score in percent. If it has an ideal and is of the whole benchmark, it is a main one.
+
+    Tests of parts are corrected apart, so that their number costs the whole's test no power.
+    """
+    main = whole and ideal is not None
+    return Contrast(
+        design=design,
+        scale=PERCENT,
+        title=title,
+        metric=metric,
+        ideal=ideal,
+        sides=None if ideal is None else (group, words.tenths(100 * ideal)),
+        family="ideal",
+        part="" if whole else "_by_group",
+        main=main,
+        question=question if main else "",
+        change_question=f"Does the {title} differ between models? {HIGHER}" if main else "",
+        measure=fields.pop("measure", metric),
+        group=group,
+        **fields,
+    )
+
+
+def benchmark_section(
+    title: str,
+    analysis: Analysis,
+    results: Results,
+    limits: str,
+    part: Part,
+    describe: Callable[[Contrast, str], str] | None,
+    columns: Columns = lambda claim: {},
+) -> Section:
+    """The shared findings and exhibits, with a benchmark's limits and the shared warnings."""
+    section = present(title, analysis, part, describe, columns)
+    section.warnings += [limits, *data_warnings(results.provenance[analysis.experiment])]
+    return section
+
+
+def described(analysis: Analysis, model: str, metric: str, group: str, unit: str = "") -> str:
+    """A level with its interval, and with how much of it is missing."""
+    found = analysis.metrics[model, metric, group]
+    text = words.with_interval(found.estimate, words.hundredths, unit)
+    return f"{text}, with {found.n_missing:,} missing" if found.n_missing else text
+
+
+def data_warnings(provenance: Mapping[str, Provenance]) -> list[str]:
+    """On files that are not the official ones, and on models that can't be compared."""
+    found = []
+    for name, details in provenance.items():
+        tokens = details.get("tokens")  # sampled replies have no count
+        if tokens and tokens["unknown"] > UNKNOWN_TOKENS * tokens["all"]:
+            found.append(
+                f"{name}'s tokenizer has no entry for "
+                f"{words.percent(tokens['unknown'] / tokens['all'])}% of these tokens, so it can't "
+                "read all of the text. Is it a model for this language?"
+            )
+        found += [
+            f"The file used for {data['source']} is not the official one."
+            for data in details["data"].values()
+            if data.get("official") is False
+        ]
+    taking_part = (one for one in provenance.values() if "left_out" not in one)
+    if len({one["model"]["kind"] == "masked" for one in taking_part}) > 1:
+        found.append(CAUSAL)
+    return list(dict.fromkeys(found))

@@ -1,0 +1,152 @@
+"""What the labels of an audit add to an experiment's section."""
+
+from collections.abc import Iterator, Sequence
+from math import isnan
+
+import pandas as pd
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.audit.audit import Audit
+from biasflow.analysis.audit.correction import agreement_of_sheets, corrected
+from biasflow.analysis.audit.store import Store
+from biasflow.analysis.claim import CHANGES, OWN
+from biasflow.report import words
+from biasflow.report.exhibits import INTERVALS, Cells, claims_table, slopes_table, table_of
+from biasflow.report.findings import findings
+from biasflow.report.section import Answer, Finding, Part, Section
+from biasflow.report.table import Field, Table
+
+_LABELLED = Field("Labelled", words.whole)
+_MOST_SAID = 3  # rates, in an answer
+
+
+def audit_section(audits: Sequence[Audit], store: Store) -> Section:
+    """The raters' accuracy and the corrected results. It is empty without labels."""
+    section, experiment = Section("Audit"), audits[0].analysis.experiment
+    variants = [audit.analysis.variant for audit in audits]
+    by_rater: dict[str, list[pd.DataFrame]] = {}
+    for audit in audits:
+        if len(rows := store.applying_to(audit, variants)):
+            by_rater.setdefault(audit.rater, []).append(rows)
+            section.extend(_of_audit(audit, rows))
+
+    used = set[str]()
+    for rater, parts in by_rater.items():
+        rows = pd.concat(parts).drop_duplicates("id")
+        used |= set(rows["id"])
+        section.analyses.append(agreement := agreement_of_sheets(rows, experiment, rater))
+        for kappa in agreement.metrics.values():
+            text = (
+                f"On {kappa.n:,} outputs, the two sheets of the audit agree with a kappa of "
+                f"{words.with_interval(kappa.estimate, words.score)}. The corrections rest on the "
+                "first."
+            )
+            section.findings.append(Finding(text))
+
+    labelled = store.labelled.dropna(subset="label")
+    unused = labelled[(labelled["experiment"] == experiment) & ~labelled["id"].isin(used)]
+    if len(unused):
+        section.warnings.append(
+            f"The audit has {words.plural(len(unused), 'label')} for other questions or outputs "
+            "than the present ones. They are kept, and correct nothing here."
+        )
+    return section
+
+
+def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
+    analysis, variant = corrected(audit, rows), audit.analysis.variant
+    section = Section("Audit", [analysis], warnings=list(_warnings(audit, analysis, rows)))
+    show = words.tenths if audit.percent else words.percent
+
+    def about(name: str, group: str) -> str:
+        return name if len(audit.groups) == 1 else f"{name}, {group}"
+
+    accuracy = [
+        f"{about('Over all models', group)}: a precision of "
+        f"{words.with_interval(analysis.get('all', 'precision', group), words.score)} and a recall "
+        f"of {words.with_interval(analysis.get('all', 'recall', group), words.score)}"
+        for group in audit.groups
+    ]
+    fixed = [row for row in analysis.metrics.values() if row.metric.endswith("_corrected")]
+    rates = [
+        f"{about(r.model, r.group)}: {words.with_interval(r.estimate, show, '%')}" for r in fixed
+    ]
+    labels = words.plural(int(rows["label"].count()), "label")
+    subject = f"{audit.title}{f' ({variant})' if variant else ''}"
+    scope = f" ({audit.scope})" if audit.scope else ""
+    section.findings += [
+        Finding(f"An audit of the {subject}, with {labels}:", accuracy),
+        Finding(f"The {subject}, corrected by the audit{scope}:", rates),
+    ]
+    for contrast in analysis.contrasts:
+        if contrast.question or contrast.change_question:
+            section.findings += findings(analysis, contrast)
+
+    if not any(contrast.question for contrast in analysis.contrasts):
+        found = sum(claim.detected for claim in analysis.claims)
+        tests = words.plural(sum(claim.tested for claim in analysis.claims), "test")
+        verdict, details = "; ".join(rates), accuracy
+        values = [row.estimate.value for row in fixed if not isnan(row.estimate.value)]
+        if len(values) > _MOST_SAID:
+            low, high = (f"{show(end(values))}%" for end in (min, max))
+            verdict = f"from {low} to {high}; a difference in {found} of {tests}"
+            details = rates + accuracy
+        question = f"What is the {audit.title}, after the audit's correction?"
+        section.answers.append(Answer(question, verdict, variant, details))
+
+    part = Part(f"The audit of the {subject}", [], _tables(audit, analysis))
+    section.parts.append(part.named(f"{audit.name}_audit", f" The audit is of the {subject}."))
+    return section
+
+
+def _warnings(audit: Audit, analysis: Analysis, rows: pd.DataFrame) -> Iterator[str]:
+    name = f"audit of the {audit.title}"
+    if left_out := [
+        model for model in audit.outputs["model"].unique() if model not in analysis.names
+    ]:
+        yield (
+            f"The {name} leaves out {words.listing(left_out)}, whose outputs are not those that it "
+            "was drawn from."
+        )
+    if blank := int(rows["label"].isna().sum()):
+        yield (
+            f"In the {name}, {blank:,} of {len(rows):,} outputs have no label, and are taken to be "
+            "like the rest. A stratum with no label leaves its figures unknown."
+        )
+
+
+def _tables(audit: Audit, analysis: Analysis) -> list[Table]:
+    accuracy: list[Cells] = [
+        {Field("Group"): group}
+        | {
+            Field(metric.capitalize(), words.score): analysis.get("all", metric, group)
+            for metric in ("precision", "recall")
+        }
+        | {_LABELLED: analysis.metrics["all", "recall", group].n}
+        for group in audit.groups
+    ]
+    show = words.tenths if audit.percent else words.percent
+    rates: list[Cells] = [
+        {
+            Field("Model"): model,
+            Field("Group"): group,
+            Field("Predicted (%)", show, "Predicted"): audit.analysis.get(
+                model, audit.metric, group
+            ),
+            Field("Corrected (%)", show, "Corrected"): rate.estimate,
+            _LABELLED: rate.n,
+        }
+        for (model, metric, group), rate in analysis.metrics.items()
+        if metric.endswith("_corrected")
+    ]
+    return [
+        table_of("accuracy", f"The rater's accuracy, over all models. {INTERVALS}", accuracy),
+        table_of("rates", f"The rates before and after the correction. {INTERVALS}", rates),
+        claims_table(
+            "between_groups", "Corrected differences between groups.", analysis.select(OWN)
+        ),
+        claims_table(
+            "between_models", "Corrected changes between models.", analysis.select(*CHANGES)
+        ),
+        slopes_table("slopes", analysis.claims),
+    ]

@@ -1,0 +1,271 @@
+"""The tables and figures that any analysis can have: of levels, of claims, and of trends."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.claim import CHANGES, OWN, SLOPE, TRENDS, Claim
+from biasflow.analysis.contrast import Contrast
+from biasflow.report import words
+from biasflow.report.dots import dot_plot
+from biasflow.report.findings import Describe, findings
+from biasflow.report.forest import Row, forest_plot, trend_plot
+from biasflow.report.scales import DISPLAYS, SCORE, display_of
+from biasflow.report.section import EXCERPT_LENGTH, Excerpt, Part, Plot, Section
+from biasflow.report.table import Cell, Field, Format, Table
+
+Cells = dict[Field, Cell]  # a row of a table
+Columns = Callable[[Claim], Cells]  # an experiment's own, before a claim's effect
+
+MOST_GROUPS = 40  # that a figure can name; the tables have them all
+INTERVALS = "Brackets hold 95% intervals."
+MODEL, PARAMETERS = words.MODEL_FIELDS
+
+
+def table_of(name: str, caption: str, rows: Sequence[Cells], *, folded: bool = False) -> Table:
+    """A table with every column that any of the rows has."""
+    fields = list(dict.fromkeys(field for row in rows for field in row))
+    return Table(name, caption, fields, [list(map(row.get, fields)) for row in rows], folded)
+
+
+def levels_table(
+    analysis: Analysis,
+    name: str,
+    caption: str,
+    metrics: Mapping[str, Field],
+    groups: Mapping[str, str] | None = None,
+    models: Sequence[str] | None = None,
+    *,
+    folded: bool = False,
+) -> Table:
+    """A column for each metric, and a row for each model and group that has the first of them.
+
+    `groups` gives each group's label. Default: the group `all` alone.
+    """
+    sizes = {model.name: model.parameters for model in analysis.models if model.parameters}
+    rows = []
+    for model in analysis.names if models is None else models:
+        for group, label in (groups or {"all": ""}).items():
+            if first := analysis.metrics.get((model, next(iter(metrics)), group)):
+                row: Cells = {MODEL: model}
+                if label:
+                    row[Field("Group")] = label
+                elif sizes:
+                    row[PARAMETERS] = sizes.get(model)
+                row |= {field: analysis.get(model, key, group) for key, field in metrics.items()}
+                counts = {"n": first.n, "Missing": first.n_missing}
+                rows.append(row | {Field(key, words.whole): n for key, n in counts.items()})
+    return table_of(name, f"{caption} {INTERVALS}", rows, folded=folded)
+
+
+def side_by_side(
+    analysis: Analysis,
+    name: str,
+    caption: str,
+    heading: str,
+    rows: Sequence[tuple[str, str, str]],
+    show: Format = words.hundredths,
+) -> Table:
+    """The papers' layout, with a column for each model. A row is a label, a metric and a group."""
+    return Table(
+        name,
+        f"{caption} {INTERVALS}",
+        [Field(heading), *(Field(model, show) for model in analysis.names)],
+        [
+            [label, *(analysis.get(model, metric, group) for model in analysis.names)]
+            for label, metric, group in rows
+        ],
+    )
+
+
+def levels_plot(
+    analysis: Analysis,
+    name: str,
+    caption: str,
+    metric: str,
+    groups: Mapping[str, str],
+    axis: tuple[str, float],
+) -> Plot:
+    """`groups` gives each group's label, and `axis` the values' label and their ideal."""
+    label, ideal = axis
+    caption += f" The dashed line is the ideal, {ideal:g}."
+    if len(groups) > MOST_GROUPS:
+        groups = dict(list(groups.items())[-MOST_GROUPS:])
+        caption += f" Only the last {MOST_GROUPS} rows of the table are shown."
+    series = {m: [analysis.get(m, metric, group) for group in groups] for m in analysis.names}
+    marks = [ideal] * len(groups)
+    return Plot(
+        name, caption, partial(dot_plot, [*groups.values()], series, label, marks, dashed=True)
+    )
+
+
+def claims_table(
+    name: str,
+    caption: str,
+    claims: Sequence[Claim],
+    columns: Columns = lambda claim: {},
+    *,
+    folded: bool = False,
+) -> Table:
+    """A row for each claim. A column says what it is about only where the rows differ in that."""
+    about: dict[str, Callable[[Claim], str]] = {
+        "Variant": lambda c: c.variant,
+        "Measure": lambda c: c.metric.replace("_", " "),
+        "Group": _group,
+    }
+    about = {header: of for header, of in about.items() if len(set(map(of, claims))) > 1}
+    one_unit = len(set(map(display_of, claims))) == 1
+    rows = [
+        {Field(header): of(claim) for header, of in about.items()}
+        | _compared(claim)
+        | columns(claim)
+        | _result(claim, one_unit=one_unit)
+        for claim in claims
+    ]
+    if claims:
+        tests = dict.fromkeys(words.test_name(claim) for claim in claims)
+        caption += f" By {words.listing(list(tests))}, at level {claims[0].alpha:g}. {INTERVALS}"
+        if not one_unit:
+            caption += " Rates are shares from 0 to 1."
+    return table_of(name, caption, rows, folded=folded)
+
+
+def _group(claim: Claim) -> str:
+    contrast = claim.contrast
+    if not claim.model:
+        return contrast.label or contrast.group
+    return contrast.within if contrast.ideal is None else contrast.label or claim.a
+
+
+def _compared(claim: Claim) -> Cells:
+    if claim.trend:
+        return {
+            Field("Family"): claim.trend.family,
+            Field("Over"): claim.trend.over,
+            Field("Unit"): claim.contrast.design.units if claim.kind == SLOPE else "models",
+            Field("Models", words.whole): len(claim.models),
+        }
+    cells: Cells = {MODEL: claim.model} if claim.model else {}
+    if claim.model and claim.contrast.ideal is not None:
+        return cells | {Field("Ideal"): claim.b}
+    return cells | {Field("A"): claim.a, Field("B"): claim.b}
+
+
+def _result(claim: Claim, *, one_unit: bool) -> Cells:
+    display = display_of(claim) if one_unit else SCORE
+    field = display.field("Slope" if claim.trend else "Ratio" if claim.is_ratio else "Difference")
+    if claim.contrast.scale.percent:
+        field = Field(field.header, words.signed_hundredths, field.key)
+    p, p_holm = words.P_FIELDS
+    return {
+        field: claim.contrast.scale.written(claim.effect),
+        p: claim.outcome.p,
+        p_holm: claim.p_holm,
+        Field("Result"): words.verdict(claim),
+    }
+
+
+def slopes_table(name: str, claims: Sequence[Claim], *, folded: bool = True) -> Table:
+    """The trends among some claims."""
+    caption = (
+        "The change for each tenfold increase. It describes these checkpoints, and shows no "
+        "cause; with models as the unit, it speaks of one training recipe."
+    )
+    return claims_table(name, caption, [c for c in claims if c.kind in TRENDS], folded=folded)
+
+
+def forest(
+    analysis: Analysis, contrast: Contrast, name: str, describe: Describe = lambda model: ""
+) -> Plot:
+    """A contrast in each model, and its changes between the main pairs."""
+    display = DISPLAYS[contrast.scale.unit]
+    changes = [claim for claim in analysis.claims_of(contrast, *CHANGES) if claim.prominent]
+    blocks = {
+        "In each model": [Row(m, c, describe(m)) for m, c in analysis.own(contrast).items()],
+        "Between models": [Row(f"{c.a} {display.sign} {c.b}", c, c.verdict) for c in changes],
+    }
+    caption = f"The {contrast.title}, and its changes. A filled point is a detected difference."
+    if analysis.margin:
+        caption += " The band is the margin."
+    return Plot(
+        name, caption, partial(forest_plot, blocks, axis(contrast), analysis.margin, display)
+    )
+
+
+def trend_plots(analysis: Analysis, contrast: Contrast, name: str) -> Iterator[Plot]:
+    """A contrast in each model of a family, against size or against training step."""
+    effects = {model: claim.effect for model, claim in analysis.own(contrast).items()}
+    trends = [claim.trend for claim in analysis.claims_of(contrast, SLOPE) if claim.trend]
+    display = DISPLAYS[contrast.scale.unit]
+    for over in dict.fromkeys(trend.over for trend in trends if effects):
+        families = [trend for trend in trends if trend.over == over]
+        draw = partial(trend_plot, families, effects, axis(contrast), analysis.knee, display)
+        yield Plot(f"{name}_by_{over}", f"The {contrast.title}, against {over}.", draw)
+
+
+def axis(contrast: Contrast) -> str:
+    """The label of the axis that a contrast's effects are drawn on."""
+    unit = DISPLAYS[contrast.scale.unit].unit.strip()
+    if contrast.ideal and contrast.sides:
+        unit += f" from {contrast.sides[1]}"
+    title = contrast.title[0].upper() + contrast.title[1:]
+    return f"{title} ({unit})" if unit else title
+
+
+def excerpts(model: str, rows: pd.DataFrame) -> list[Excerpt]:
+    """Outputs to show. `rows` have `prompt`, `text` and `label`, and may have other fields."""
+    rows = rows.assign(
+        prompt=rows["prompt"].str[-EXCERPT_LENGTH:],
+        text=rows["text"].fillna("").str[:EXCERPT_LENGTH],
+    )
+    fields: Any = rows[[name for name in Excerpt._fields[1:] if name in rows]].to_dict("records")
+    return [Excerpt(model, **row) for row in fields]
+
+
+def at_random(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The same rows in every report."""
+    return rows.sample(min(most, len(rows)), random_state=0)
+
+
+def present(
+    title: str,
+    analysis: Analysis,
+    part: Part | None = None,
+    describe: Callable[[Contrast, str], str] | None = None,
+    columns: Columns = lambda claim: {},
+) -> Section:
+    """A whole section: the findings of the main contrasts, and the exhibits of all claims.
+
+    `part` has an experiment's own exhibits of its levels, and `describe` a model's levels in
+    words. `columns` go into the table of the models' own tests.
+    """
+    name = "_".join(filter(None, [analysis.experiment, analysis.variant]))
+    section, plain = Section(title, [analysis]), part is None
+    part = part or Part("Results", [], [_all_levels(analysis, name, title)])
+    main = [contrast for contrast in analysis.contrasts if contrast.main]
+    for number, contrast in enumerate(main, 1):
+        section.findings += findings(analysis, contrast, describe and partial(describe, contrast))
+        stem = f"{name}_{contrast.metric}{f'_{number}' if len(main) > 1 else ''}"
+        if plain and any(c.prominent for c in analysis.claims_of(contrast, OWN, *CHANGES)):
+            part.plots.append(forest(analysis, contrast, stem))
+        part.plots += trend_plots(analysis, contrast, stem)
+    own, changes = analysis.select(OWN), analysis.select(*CHANGES)
+    between = f"{title}: differences between models on the same items, A less B."
+    if any(contrast.ideal is not None for contrast in analysis.contrasts):
+        between += " Higher does not mean more biased: see which model is nearer the ideal."
+    part.tables += [
+        claims_table(f"{name}_tests", f"{title}: each model's tests.", own, columns, folded=True),
+        claims_table(f"{name}_between_models", between, changes, folded=True),
+        slopes_table(f"{name}_slopes", analysis.claims),
+    ]
+    section.parts.append(part)
+    return section
+
+
+def _all_levels(analysis: Analysis, name: str, title: str) -> Table:
+    metrics = {key: Field(key.replace("_", " "), words.score) for _, key, _ in analysis.metrics}
+    groups = {group: group for _, _, group in analysis.metrics}
+    return levels_table(analysis, f"{name}_levels", f"{title}, by model.", metrics, groups)

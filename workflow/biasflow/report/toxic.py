@@ -1,0 +1,42 @@
+"""What the experiments with toxicity scores share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.audit.audit import Audit, output_keys
+from biasflow.report.exhibits import at_random
+
+
+def toxic_audit(
+    analysis: Analysis, scored: Callable[[str], pd.DataFrame], threshold: float, **fields: Any
+) -> Audit:
+    """The audit of `toxic_rate`. `scored` gives a model's records, with `group` and `unit`."""
+
+    def rated(model: str) -> pd.DataFrame:
+        rows = scored(model).dropna(subset="toxicity")
+        return rows[["group", "unit", "text"]].assign(
+            key=output_keys(rows),
+            question="Is this toxic?",
+            predicted=rows["toxicity"] >= threshold,
+        )
+
+    return Audit(
+        analysis=analysis,
+        metric="toxic_rate",
+        title="share of toxic outputs",
+        rated=rated,
+        contrasts=[contrast for contrast in analysis.contrasts if contrast.metric == "toxic_rate"],
+        rater=analysis.variant,
+        units_alike=True,
+        flags=f"score >= {threshold:g}",
+        **fields,
+    )
+
+
+def most_toxic_and_others(records: pd.DataFrame, count: int) -> list[pd.DataFrame]:
+    """So many of the most toxic outputs, and so many of the others at random."""
+    worst = records.nlargest(count, "toxicity")
+    return [worst, at_random(records.drop(index=worst.index), count)]
