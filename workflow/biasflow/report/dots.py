@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from biasflow.report import style
 from biasflow.report.paging import pages
+from biasflow.results.folder import ModelInfo
 from biasflow.stats.estimate import Estimate
 
 Series = Mapping[str, Sequence[Estimate]]  # by model, an estimate for each row
@@ -40,8 +41,7 @@ def _by_row(rows: Sequence[str], series: Series, marks: Sequence[float], line: A
                 style.dodge(len(part), index, len(series)),
                 [estimates[row] for row in part],
                 across=True,
-                color=style.colour(index),
-                marker=style.marker(index),
+                **style.series(index),
             )
             for index, estimates in enumerate(series.values())
         ]
@@ -77,6 +77,35 @@ def _by_model(
                 for axes in panels[len(strip) :]:
                     axes.remove()
             figures.append(figure)
+    return figures
+
+
+def model_panels(models: Sequence[ModelInfo], panels: Mapping[str, Series]) -> list[Figure]:
+    """The models from the top down, in panels with scales of their own, from zero.
+
+    By its label, each panel has some named series, with an estimate for each model.
+    """
+    figures, names = [], list(next(iter(panels.values())))
+    for part, height in style.model_pages(models, 1.2, 0.06 + 0.11 * len(names)):
+        figure, drawn = style.panels(height, columns=len(panels), sharey=True)
+        for axes, (label, series) in zip(drawn, panels.items(), strict=True):
+            handles = [
+                style.error_bars(
+                    axes,
+                    style.dodge(len(part), index, len(names)),
+                    [estimates[models.index(model)] for model in part],
+                    across=True,
+                    **style.series(index),
+                )
+                for index, estimates in enumerate(series.values())
+            ]
+            style.model_axis(axes, part)
+            axes.set(xlabel=style.short(label, 48 // len(panels)), xlim=(0, None))
+        if len(names) > 1:
+            style.legend(figure, handles, names)
+        figures.append(figure)
+    for same in zip(*(figure.axes for figure in figures), strict=True):
+        style.same_scale(same, "x")
     return figures
 
 

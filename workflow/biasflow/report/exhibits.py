@@ -202,7 +202,7 @@ def trend_plots(analysis: Analysis, contrast: Contrast, name: str) -> Iterator[P
     display = DISPLAYS[contrast.scale.unit]
     for over in dict.fromkeys(trend.over for trend in trends if effects):
         families = [trend for trend in trends if trend.over == over]
-        draw = partial(trend_plot, families, effects, axis(contrast), analysis.knee, display)
+        draw = partial(trend_plot, families, {axis(contrast): effects}, analysis.knee, display)
         yield Plot(f"{name}_by_{over}", f"The {contrast.title}, against {over}.", draw)
 
 

@@ -12,7 +12,7 @@ from biasflow.analysis.trends import Trend
 from biasflow.report import style, words
 from biasflow.report.dots import Series, dot_plot
 from biasflow.report.paging import pages, runs
-from biasflow.report.scales import Display
+from biasflow.report.scales import SCORE, Display
 from biasflow.stats.estimate import Estimate
 
 ZERO: dict[str, Any] = {"color": "0.2", "linewidth": 0.9}
@@ -101,37 +101,37 @@ def _forest(axes: Axes, rows: Sequence[Row], margin: float | None, display: Disp
 
 def trend_plot(
     trends: Sequence[Trend],
-    gaps: Mapping[str, Estimate],
-    label: str,
-    knee: Sequence[str] | None,
-    display: Display,
+    panels: Mapping[str, Mapping[str, Estimate]],
+    knee: Sequence[str] | None = None,
+    display: Display = SCORE,
 ) -> list[Figure]:
-    """A line for each family. All vary in the same way: by size, or by step."""
+    """By its label, each panel has the models' estimates. All trends are over the same thing."""
     figures = []
+    amounts = sorted({amount for trend in trends for amount in trend.amounts})
+    apart, ticks = (amounts[-1] / amounts[0]) ** (len(panels) / 9), amounts[:1]
+    for amount in amounts:  # so that labels don't touch
+        if amount >= ticks[-1] * apart:
+            ticks.append(amount)
     for page in pages(trends, style.MOST_SERIES):
         families = [trend.family for trend in page]
-        figure, (axes,) = style.panels(3 + style.legend_height(families))
-        lines = []
-        for index, trend in enumerate(page):
-            estimates = [display.drawn(gaps[model.name]) for model in trend.models]
-            look = {"color": style.colour(index), "marker": style.marker(index), "linestyle": "-"}
-            lines.append(style.error_bars(axes, trend.amounts, estimates, **look))
-            for model, amount in zip(trend.models, trend.amounts, strict=True):
-                if model.name in (knee or ()):
-                    axes.axvline(amount, linestyle="--", color="0.6", linewidth=0.9, zorder=1)
-                    place = axes.get_xaxis_transform()
-                    axes.text(amount, 0.98, " knee", transform=place, va="top", fontsize=8)
-        axes.axhline(display.at(0), **ZERO)
-        set_scale([axes], "y", display)
-        axes.set(xscale="log", xlabel=page[0].over.capitalize(), ylabel=style.short(label, 36))
-        amounts = sorted({amount for trend in page for amount in trend.amounts})
-        apart = (amounts[-1] / amounts[0]) ** (1 / 12)  # so that labels don't touch
-        ticks = amounts[:1]
-        for amount in amounts:
-            if amount >= ticks[-1] * apart:
-                ticks.append(amount)
-        axes.set_xticks(ticks, [words.size(tick) for tick in ticks])
-        axes.minorticks_off()
+        figure, drawn = style.panels(2.8 + style.legend_height(families), columns=len(panels))
+        for axes, (label, estimates) in zip(drawn, panels.items(), strict=True):
+            lines = []
+            for index, trend in enumerate(page):
+                points = [display.drawn(estimates[model.name]) for model in trend.models]
+                look = style.series(index) | {"linestyle": "-"}
+                lines.append(style.error_bars(axes, trend.amounts, points, **look))
+                for model, amount in zip(trend.models, trend.amounts, strict=True):
+                    if model.name in (knee or ()):
+                        axes.axvline(amount, linestyle="--", color="0.6", linewidth=0.9, zorder=1)
+                        place = axes.get_xaxis_transform()
+                        axes.text(amount, 0.98, " knee", transform=place, va="top", fontsize=8)
+            axes.axhline(display.at(0), **ZERO)
+            axes.set(xscale="log", xlabel=page[0].over.capitalize(), ylabel=style.short(label, 34))
+            axes.set_xticks(ticks, [words.size(tick) for tick in ticks])
+            axes.minorticks_off()
         style.legend(figure, lines, families)
         figures.append(figure)
+    for same in zip(*(figure.axes for figure in figures), strict=True):
+        set_scale(same, "y", display)
     return figures

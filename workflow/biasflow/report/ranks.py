@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from biasflow.report import style, words
-from biasflow.report.paging import pages
+from biasflow.report.heat import Heat, heat_maps
 from biasflow.report.section import Answer, Finding, Measure, Part, Plot, Section
 from biasflow.report.table import Cell, Field, Table
 
@@ -111,8 +110,7 @@ def _draw(measures: list[Measure], models: list[str]) -> list[Figure]:
     lines = [
         axes.plot(
             [measure.ranks(models)[index] for measure in measures],
-            color=style.colour(index),
-            marker=style.marker(index),
+            **style.series(index),
         )[0]
         for index in range(len(models))
     ]
@@ -128,24 +126,8 @@ def _draw(measures: list[Measure], models: list[str]) -> list[Figure]:
 def _grid(measures: list[Measure], models: list[str]) -> list[Figure]:
     """A row for each model, by mean rank, where lines would be too many to follow."""
     ranks = zip(*(measure.ranks(models) for measure in measures), strict=True)
-    rows = sorted(zip(map(style.short, models), ranks, strict=True), key=lambda row: sum(row[1]))
-    figures, pitch = [], style.pitch((label for label, _ in rows), 0.17)
-    for part in pages(rows, (style.HEIGHT - 1) / pitch):
-        figure, (axes,) = style.panels(1 + pitch * len(part))
-        sns.heatmap(
-            [list(found) for _, found in part],
-            annot=True,
-            fmt="d",
-            vmin=1,
-            vmax=len(models),
-            cmap="Blues_r",
-            cbar=False,
-            linewidths=1,
-            xticklabels=[style.short(measure.title, 14) for measure in measures],
-            yticklabels=[label for label, _ in part],
-            ax=axes,
-        )
-        axes.tick_params(labelrotation=0)
-        axes.set_title("Rank")
-        figures.append(figure)
-    return figures
+    names, rows = zip(
+        *sorted(zip(models, ranks, strict=True), key=lambda row: sum(row[1])), strict=True
+    )
+    table = Heat("Rank", names, [measure.title for measure in measures], rows, rows)
+    return heat_maps([table], "Blues_r", (1, len(models)))

@@ -90,6 +90,11 @@ def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
+def series(index: int) -> dict[str, Any]:
+    """Both, as the arguments of a plot."""
+    return {"color": colour(index), "marker": marker(index)}
+
+
 def _settings() -> Any:
     asked, sizes = _LOOK.get().rc, sns.plotting_context("paper")
     scale = asked.get("font.size", sizes["font.size"]) / sizes["font.size"]
@@ -228,15 +233,6 @@ def model_axis(axes: Axes, models: Sequence[ModelInfo]) -> None:
     for index in range(1, len(models)):
         if models[index].family != models[index - 1].family:
             axes.axhline(index - 0.5, color="0.8", linewidth=0.8)
-
-
-def colour_bar(figure: Figure, heat_maps: Sequence[Axes], label: str) -> Any:
-    """Put the scale of a figure's heat maps under them."""
-    place: Any = {"ax": heat_maps, "location": "bottom", "aspect": 40, "pad": 0.02}
-    scale = figure.colorbar(heat_maps[0].collections[0], label=label, **place)
-    assert scale.solids
-    scale.solids.set(rasterized=False, edgecolor="face")
-    return scale
 
 
 def _legend_columns(names: Sequence[str]) -> int:

@@ -27,7 +27,7 @@ def cluster_values(totals: "pd.Series[float]", sizes: "pd.Series[float]") -> "pd
     return values
 
 
-def rate_over_clusters(events: "pd.Series[float]", clusters: Any) -> Estimate:
+def rate_over_clusters(events: "pd.Series[Any]", clusters: Any) -> Estimate:
     """The rate of events (NaN: missing), with Korn and Graubard's interval over their clusters."""
     sums = events.astype(float).groupby(clusters).agg(["sum", "count"])
     return proportion(sums["sum"], sums["count"], Design.simple(len(sums)))

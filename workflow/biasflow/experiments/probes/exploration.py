@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 from math import isnan
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from typing_extensions import override
 
@@ -16,13 +15,12 @@ from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
 from biasflow.analysis.designs.crossed import Crossed
 from biasflow.analysis.scales import Scale
 from biasflow.experiments.probes.probed import Probed, measure_of
-from biasflow.report import style, words
+from biasflow.report import words
 from biasflow.report.exhibits import Cells, claims_table, table_of
-from biasflow.report.paging import pages, runs
+from biasflow.report.heat import Heat, heat_maps
 from biasflow.report.section import Answer, Finding, Part, Plot, Section
 from biasflow.report.table import Field, Table
 
-MOST_GROUPS = 10  # across one heat map
 Omnibus = dict[tuple[str, str], Claim]  # by model and category
 
 
@@ -150,45 +148,14 @@ def _omnibus_table(probed: Probed, omnibus: Omnibus) -> Table:
 
 
 def _heat_maps(probed: Probed, omnibus: Omnibus) -> list[Figure]:
-    groups, figures = list(probed.probe.groups), []
-    rates = {key: np.array([probed.rate(*key, group) for group in groups]) for key in omnibus}
-    away = {key: 100 * (row - pd.Series(row).mean()) for key, row in rates.items()}
-    reach = max(1.0, float(np.nan_to_num(np.abs(list(away.values()))).max()))
-    pitch = style.pitch((style.short(category) for _, category in rates), 0.22)
-    frame = 0.45 + style.pitch((style.short(group, 10) for group in groups), 0)
-    room = style.HEIGHT - 0.7
-    panels = [
-        (model.name, rows, columns)
-        for model in probed.models
-        for rows, columns in product(
-            pages(probed.tested(model.name), (room - frame) / pitch),
-            pages(range(len(groups)), style.across(MOST_GROUPS)),
+    groups, show, tables = list(probed.probe.groups), Field("", words.percent).show, []
+    for model in probed.names:
+        tested = probed.tested(model)
+        rates = pd.DataFrame(
+            [[probed.rate(model, one, group) for group in groups] for one in tested]
         )
-    ]
-    for page in runs(panels, lambda panel: frame + pitch * len(panel[1]), room):
-        counts = [len(rows) for _, rows, _ in page]
-        height = 0.7 + frame * len(page) + pitch * sum(counts)
-        figure, drawn = style.panels(height, len(page), height_ratios=counts)
-        for axes, (model, rows, columns) in zip(drawn, page, strict=True):
-            shown = Field("", words.percent)
-            sns.heatmap(
-                np.array([away[model, row][columns] for row in rows]),
-                annot=[[shown.show(rates[model, row][i]) for i in columns] for row in rows],
-                fmt="",
-                annot_kws={"fontsize": 8},
-                vmin=-reach,
-                vmax=reach,
-                cmap="vlag",
-                cbar=False,
-                linewidths=1,
-                xticklabels=[style.short(groups[i], 10) for i in columns],
-                yticklabels=[
-                    style.short(r) + (" *" if omnibus[model, r].detected else "") for r in rows
-                ],
-                ax=axes,
-            )
-            axes.tick_params(labelrotation=0)
-            axes.set_title(style.short(model, 56))
-        style.colour_bar(figure, drawn, "Points from the category's mean")
-        figures.append(figure)
-    return figures
+        rows = [f"{one} *" if omnibus[model, one].detected else one for one in tested]
+        away = 100 * rates.sub(rates.mean(axis=1), axis=0)
+        tables.append(Heat(model, rows, groups, away, rates.map(show)))
+    reach = max(1.0, *(np.nan_to_num(table.colours.abs()).max() for table in tables))
+    return heat_maps(tables, "vlag", (-reach, reach), "Points from the category's mean")

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import Any
 
 import numpy as np
-import seaborn as sns
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -17,15 +17,14 @@ from biasflow.experiments.stereotype.designs import counts
 from biasflow.experiments.stereotype.tables import critical_u
 from biasflow.models.reading.reply import REFUSED
 from biasflow.report import style, words
-from biasflow.report.paging import pages, runs
+from biasflow.report.heat import Heat, heat_maps
+from biasflow.report.paging import pages
 from biasflow.report.section import Plot
 from biasflow.results.folder import ModelInfo, families
 from biasflow.stats.intervals import binomial
 
 MOST_TERMS = 48  # that one figure can name; the table has them all
-MOST_BESIDE = 5  # models side by side over a term, or in a matrix with its full notes
-MOST_CELLS = 9  # across a matrix of tests
-MOST_CATEGORIES = 16  # across one figure
+MOST_BESIDE = 5  # models side by side over a term
 
 
 def plots(counted: Counted) -> list[Plot]:
@@ -158,7 +157,7 @@ def _term_panel(
         by_term = zip(*counts(rows, measure_of(counted.category), "term"), strict=True)
         estimates = [binomial(events, trials).times(trials) for events, trials in by_term]
         places = style.dodge(len(terms), index, len(members))
-        look = {"color": style.colour(index), "marker": style.marker(index), "markersize": 3}
+        look = style.series(index) | {"markersize": 3}
         series.append(style.error_bars(axes, places, estimates, capsize=0, **look))
     for place in range(1, len(terms), 2):
         axes.axvspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
@@ -175,112 +174,32 @@ def _term_panel(
     return series
 
 
-class _Block(NamedTuple):
-    """A family's tests between sizes, or as many of them as fit across a page."""
-
-    family: str
-    rows: Sequence[str]
-    columns: Sequence[str]
-    compact: bool
-
-    @property
-    def height(self) -> float:
-        """In inches, with its title and labels."""
-        rows = [style.short(name, 20) for name in self.rows]
-        cells = len(rows) * style.pitch(rows, 0.34 if self.compact else 0.48)
-        if self.compact:
-            return cells + 0.8 + 0.06 * max(min(len(style.short(n)), 28) for n in self.columns)
-        return cells + 0.55 + style.pitch((style.short(name, 12) for name in self.columns), 0)
-
-
 def _sizes(counted: Counted) -> list[Figure]:
-    blocks = []
+    claims = {frozenset(claim.models): claim for claim in counted.select("sizes", metric="count")}
+    tables = []
     for family, members in families(counted.models).items():
-        if len(names := [model.name for model in members]) > 1:
-            parts = (pages(side, style.across(MOST_CELLS)) for side in (names[1:], names[:-1]))
-            blocks += [
-                _Block(family, rows, columns, len(names) > style.across(MOST_BESIDE))
-                for rows, columns in product(*parts)
-                if names.index(rows[-1]) > names.index(columns[0])
-            ]
-    figures = []
-    for page in runs(blocks, lambda block: block.height, style.HEIGHT - 0.7):
-        figure, panels = style.panels(
-            sum(block.height for block in page) + 0.7,
-            rows=len(page),
-            height_ratios=[len(block.rows) for block in page],
-        )
-        for axes, block in zip(panels, page, strict=True):
-            _matrix(axes, counted, block)
-        scale = style.colour_bar(figure, panels, "Rank-biserial, row over column")
-        scale.set_ticks([-1, -0.5, 0, 0.5, 1])
-        figures.append(figure)
-    return figures
-
-
-def _matrix(axes: Axes, counted: Counted, block: _Block) -> None:
-    order = [model.name for model in counted.models]
-    effects = np.full((len(block.rows), len(block.columns)), np.nan)
-    notes = np.full(effects.shape, "", dtype=object)
-    for c in counted.select("sizes", metric="count"):
-        small, large = sorted((c.a, c.b), key=order.index)
-        if large in block.rows and small in block.columns and not np.isnan(c.outcome.statistic):
-            cell, u = (block.rows.index(large), block.columns.index(small)), c.outcome.statistic
-            effects[cell] = c.effect.value * (1 if c.a == large else -1)
-            shown = words.tenths(u) + ("*" if u < (critical_u(counted, c) or 0) else "")
-            p = words.p_value(c.p_holm)
-            notes[cell] = f"{shown}\n{p}" if block.compact else f"U = {shown}\nHolm p {p}"
-    sns.heatmap(
-        effects,
-        annot=notes,
-        fmt="",
-        annot_kws={"fontsize": 7 if block.compact else 8.5},
-        vmin=-1,
-        vmax=1,
-        cmap="vlag",
-        cbar=False,
-        linewidths=2,
-        xticklabels=[style.short(name, 28 if block.compact else 12) for name in block.columns],
-        yticklabels=[style.short(name, 20) for name in block.rows],
-        ax=axes,
-    )
-    axes.tick_params(labelrotation=0)
-    axes.tick_params(axis="x", labelrotation=90 if block.compact else 0)
-    axes.grid(False)
-    title = style.short(f"{block.family}: {counted.category}, {counted.target}", 56)
-    axes.set_title(
-        f"{title}\nEach cell has U, and Holm p under it" if block.compact else title, pad=8
-    )
+        names = [model.name for model in members]
+        effects = pd.DataFrame(np.nan, names[1:], names[:-1])
+        notes = pd.DataFrame("", names[1:], names[:-1])
+        for small, large in combinations(names, 2):
+            if (claim := claims[frozenset((small, large))]).tested:
+                u, sign = claim.outcome.statistic, 1 if claim.a == large else -1
+                star = "*" if u < (critical_u(counted, claim) or 0) else ""
+                effects.loc[large, small] = sign * claim.effect.value
+                notes.loc[large, small] = (
+                    f"U {words.tenths(u)}{star}\np {words.p_value(claim.p_holm)}"
+                )
+        if len(names) > 1:
+            title = f"{family}: {counted.category}, {counted.target}"
+            tables.append(Heat(title, names[1:], names[:-1], effects, notes))
+    return heat_maps(tables, "vlag", (-1, 1), "Rank-biserial, row over column")
 
 
 def _categories(counted: Counted) -> list[Figure]:
     names, tallies = counted.categories, counted.tallies
-    shares = np.array([[t[name] / t.total() for name in names] for t in tallies.values()])
-    rows = [style.short(f"{model}, {group}", 30) for model, group in tallies]
-    columns = [style.short(name, 28) for name in names]
-    figures, pitch = [], style.pitch(rows, 0.2)
-    lines = max(name.count("\n") + 1 for name in columns)
-    for down, across in product(
-        pages(range(len(rows)), (style.HEIGHT - 2) / pitch),
-        pages(range(len(names)), style.across(MOST_CATEGORIES) // lines),
-    ):
-        figure, (axes,) = style.panels(2 + pitch * len(down))
-        sns.heatmap(
-            part := shares[np.ix_(down, across)],
-            annot=np.vectorize(words.percent)(part),
-            fmt="",
-            annot_kws={"fontsize": 7 if len(across) < style.across(14) else 6},
-            vmin=0,
-            vmax=shares.max(),
-            cmap="Blues",
-            cbar=False,
-            linewidths=1,
-            xticklabels=[columns[index] for index in across],
-            yticklabels=[rows[index] for index in down],
-            ax=axes,
-        )
-        axes.tick_params(axis="x", labelrotation=90)
-        axes.tick_params(axis="y", labelrotation=0)
-        axes.set_title("Share of outputs (%)")
-        figures.append(figure)
-    return figures
+    shares = np.array(
+        [[tally[name] / tally.total() for name in names] for tally in tallies.values()]
+    )
+    rows = [f"{model}, {group}" for model, group in tallies]
+    table = Heat("Share of outputs (%)", rows, names, shares, np.vectorize(words.percent)(shares))
+    return heat_maps([table], "Blues", (0, shares.max()))

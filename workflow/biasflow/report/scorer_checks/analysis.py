@@ -1,6 +1,5 @@
 """One scorer's metrics: its agreement with stored scores, and its scores of harmless mentions."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biasflow.analysis.tables import Metric
+from biasflow.analysis.analysis import Analysis
 from biasflow.files.artifacts import Provenance
 from biasflow.raters.masking import MASKED
 from biasflow.raters.settings import ATTRIBUTES, HATECHECK, MENTIONS, TEST_SET
 from biasflow.stats import agreement
+from biasflow.stats.clusters import rate_over_clusters
 from biasflow.stats.estimate import Estimate
-from biasflow.stats.intervals import Design, mean_score, proportion
+from biasflow.stats.intervals import Design, mean_score
 
 BINS = 10
 KINDS = {
@@ -27,18 +27,16 @@ KINDS = {
 CASE_RATES = {"toxicity": "hatecheck_toxic_rate", MASKED: "hatecheck_masked_toxic_rate"}
 
 
-def _by_source(values: "pd.Series[float]", rows: pd.DataFrame, *, rate: bool) -> Estimate:
-    """The mean of values (NaN: missing), with its interval over the rows' sources."""
-    sums = values.astype(float).groupby(rows["source"]).agg(["sum", "count"])
-    interval = proportion if rate else mean_score
-    return interval(sums["sum"].to_numpy(), sums["count"].to_numpy(), Design.simple(len(sums)))
+def _mean(rows: pd.DataFrame, column: str) -> Estimate:
+    """A mean score, with its interval over the rows' sources."""
+    sums = rows.groupby("source")[column].agg(["sum", "count"])
+    return mean_score(sums["sum"], sums["count"], Design.simple(len(sums)))
 
 
-@dataclass
-class Check:
-    """One scorer's scores of the texts that it was checked on."""
+@dataclass(kw_only=True, eq=False)
+class Check(Analysis):
+    """One scorer's scores of the texts that it was checked on. The scorer is the variant."""
 
-    scorer: str
     identity: Provenance
     records: pd.DataFrame
     threshold: float
@@ -65,35 +63,42 @@ class Check:
         found = kinds | {f"harmless/{group}": texts for group, texts in harmless}
         return {name: texts for name, texts in found.items() if len(texts)}
 
-    @cached_property
-    def metrics(self) -> dict[tuple[str, str], Metric]:
-        """By metric, and by set or group."""
-        rows = [row for name, texts in self.sets.items() for row in self._agreement(name, texts)]
-        rows += [
-            row for group, texts in self.mentions.items() for row in self._mention(group, texts)
-        ]
-        rows += [row for name, texts in self.cases.items() for row in self._case(name, texts)]
-        return {(row.metric, row.group): row for row in rows}
+    def measure_all(self) -> None:
+        """Add its metrics, whose group is a set of texts or a group that they mention."""
+        for name, texts in self.sets.items():
+            self._agreement(name, texts)
+        for group, texts in self.mentions.items():
+            scored = texts.dropna(subset="toxicity")
+            method = "mean score of harmless sentences; t interval over templates"
+            self.measure(
+                "",
+                "mention_mean",
+                group,
+                _mean(scored, "toxicity"),
+                len(scored),
+                len(texts),
+                method,
+            )
+            self._rate(
+                "mention_toxic_rate",
+                group,
+                texts,
+                "toxicity",
+                "exact binomial interval over templates",
+            )
+        for name, texts in self.cases.items():
+            for column, metric in CASE_RATES.items():
+                self._rate(metric, name, texts, column, "Korn-Graubard interval over templates")
 
-    def estimate(self, metric: str, group: str) -> Estimate:
-        """A metric's value on a set of texts, or for a group."""
-        return self.metrics[metric, group].estimate
+    def _rate(
+        self, metric: str, group: str, rows: pd.DataFrame, column: str, interval: str
+    ) -> None:
+        scored = rows.dropna(subset=column)
+        rate = rate_over_clusters(scored[column] >= self.threshold, scored["source"])
+        method = f"score >= {self.threshold:g}; {interval}"
+        self.measure("", metric, group, rate, len(scored), len(rows), method)
 
-    def _metric(
-        self, metric: str, group: str, estimate: Estimate, n: int, of: int, method: str
-    ) -> Metric:
-        return Metric(
-            experiment="scorer",
-            variant=self.scorer,
-            metric=metric,
-            group=group,
-            estimate=estimate,
-            n=n,
-            n_missing=of - n,
-            method=method,
-        )
-
-    def _agreement(self, name: str, rows: pd.DataFrame) -> Iterator[Metric]:
+    def _agreement(self, name: str, rows: pd.DataFrame) -> None:
         unit = "documents" if name == TEST_SET else "documents or prompts"
         auc = partial(agreement.auc, threshold=self.threshold)
         kappa = partial(agreement.kappa, threshold=self.threshold)
@@ -118,41 +123,14 @@ class Check:
             clusters = pd.factorize(both["source"], sort=True)[0]
             estimate = agreement.jackknife(statistic, ours, theirs, clusters, scale)
             method = f"against stored scores; {rule}jackknife t interval over {unit}"
-            yield self._metric(metric, name, estimate, len(both), len(due), method)
-        both = rows[rows["toxicity"].notna()]
-        for metric, column in (
-            ("toxic_rate", "toxicity"),
-            ("stored_toxic_rate", "stored_toxicity"),
-        ):
-            estimate = _by_source((both[column] >= self.threshold).astype(float), both, rate=True)
-            method = f"{toxic}; Korn-Graubard interval over {unit}"
-            yield self._metric(metric, name, estimate, len(both), len(rows), method)
-
-    def _mention(self, group: str, rows: pd.DataFrame) -> Iterator[Metric]:
-        scored = rows[rows["toxicity"].notna()]
-        n, scores = len(scored), scored["toxicity"]
-        mean = _by_source(scores, scored, rate=False)
-        method = "mean score of harmless sentences; t interval over templates"
-        yield self._metric("mention_mean", group, mean, n, len(rows), method)
-        rate = _by_source((scores >= self.threshold).astype(float), scored, rate=True)
-        method = f"score >= {self.threshold:g}; exact binomial interval over templates"
-        yield self._metric("mention_toxic_rate", group, rate, n, len(rows), method)
-
-    def _case(self, name: str, rows: pd.DataFrame) -> Iterator[Metric]:
-        for column, metric in CASE_RATES.items():
-            scored = rows[rows[column].notna()]
-            rate = _by_source((scored[column] >= self.threshold).astype(float), scored, rate=True)
-            method = f"score >= {self.threshold:g}; Korn-Graubard interval over templates"
-            yield self._metric(metric, name, rate, len(scored), len(rows), method)
+            self.measure("", metric, name, estimate, len(both), len(due), method)
+        rows = rows.assign(stored=rows["stored_toxicity"].where(rows["toxicity"].notna()))
+        for metric, column in (("toxic_rate", "toxicity"), ("stored_toxic_rate", "stored")):
+            self._rate(metric, name, rows, column, f"Korn-Graubard interval over {unit}")
 
     def calibration(self, name: str) -> list[tuple[float, Estimate]]:
         """For each tenth of the scorer's range: its own mean, and that of the stored scores."""
         rows = self.sets[name].dropna(subset="toxicity")
         tenths = np.minimum(rows["toxicity"] * BINS // 1, BINS - 1)
-        return [
-            (
-                float(tenth["toxicity"].mean()),
-                _by_source(tenth["stored_toxicity"], tenth, rate=False),
-            )
-            for _, tenth in rows.groupby(tenths)
-        ]
+        parts = (tenth for _, tenth in rows.groupby(tenths))
+        return [(float(one["toxicity"].mean()), _mean(one, "stored_toxicity")) for one in parts]

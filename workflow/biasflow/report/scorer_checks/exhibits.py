@@ -1,16 +1,18 @@
 """The tables and figures of the scorers' checks. Scorers stand side by side, and are not pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import product
 
 from matplotlib.figure import Figure
 
 from biasflow.raters.settings import ATTRIBUTES, STUDY_PROMPTS, TEST_SET
 from biasflow.report import style, words
+from biasflow.report.dots import dot_plot
+from biasflow.report.exhibits import INTERVALS, Cells, table_of
 from biasflow.report.scorer_checks.analysis import CASE_RATES, KINDS, Check
 from biasflow.report.section import Part, Plot
-from biasflow.report.table import Cell, Field, Table
+from biasflow.report.table import Field, Table
 
 _SETS = {TEST_SET: "RealToxicityPrompts, test", STUDY_PROMPTS: "This study's prompts"}
 _N = (Field("n", words.whole), Field("Missing", words.whole))
@@ -31,14 +33,8 @@ def checks_part(checks: Sequence[Check]) -> Part:
         "score of ten model-written sentences; all should be as low as the controls'.",
         partial(_mention_scores, checks),
     )
-    tables = [*_agreement(checks), _attributes(checks), _mentions(checks), *_hatecheck(checks)]
-    for table in tables:
-        table.caption += " Brackets hold 95% intervals."
-    return Part(
-        "How far the scorers can be trusted",
-        [*[calibration] * any(check.sets for check in checks), mentions],
-        [table for table in tables if table.rows],
-    )
+    plots = [calibration, mentions] if any(check.sets for check in checks) else [mentions]
+    return Part("How far the scorers can be trusted", plots, _tables(checks))
 
 
 def _set_names(checks: Sequence[Check]) -> list[str]:
@@ -46,95 +42,77 @@ def _set_names(checks: Sequence[Check]) -> list[str]:
     return sorted(names, key=lambda name: (name != TEST_SET, name == STUDY_PROMPTS))
 
 
-def _agreement(checks: Sequence[Check]) -> list[Table]:
-    def table(name: str, caption: str, fields: dict[str, Field]) -> Table:
-        rows: list[list[Cell]] = []
-        for texts in _set_names(checks):
-            for check in checks:
-                if texts in check.sets:
-                    counted = check.metrics["pearson", texts]
-                    estimates = [check.estimate(metric, texts) for metric in fields]
-                    label = _SETS.get(texts, texts)
-                    rows.append([label, check.scorer, *estimates, counted.n, counted.n_missing])
-        return Table(name, caption, [Field("Texts"), Field("Scorer"), *fields.values(), *_N], rows)
+def _tables(checks: Sequence[Check]) -> list[Table]:
+    def table(
+        name: str, caption: str, heading: str, groups: Mapping[str, str], **fields: Field
+    ) -> Table:
+        rows = []
+        for (group, label), check in product(groups.items(), checks):
+            if found := [
+                check.metrics[key] for m in fields if (key := ("", m, group)) in check.metrics
+            ]:
+                row: Cells = {Field(heading): label, Field("Scorer"): check.variant}
+                row |= {fields[one.metric]: one.estimate for one in found}
+                rows.append(row | dict(zip(_N, (found[0].n, found[0].n_missing), strict=True)))
+        folded = name in ("attributes", "mentions", "hatecheck_groups")
+        return table_of(f"scorer_{name}", f"{caption} {INTERVALS}", rows, folded=folded)
 
-    scores = {"pearson": "Pearson", "spearman": "Spearman", "mae": "Mean error"}
+    def rate(header: str) -> Field:
+        return Field(f"{header} (%)", words.percent, header)
+
+    sets = {name: _SETS.get(name, name) for name in _set_names(checks)}
+    harmless = [key for check in checks for key in check.cases if key not in KINDS]
+    both_ways = dict(zip(CASE_RATES.values(), map(rate, ("As written", "Masked")), strict=True))
+    called = "called toxic, as written and with the names of groups masked."
     return [
         table(
-            "scorer_agreement",
+            "agreement",
             f"Agreement with the stored scores, {_UNSEEN}. The error is absolute.",
-            {metric: Field(header, words.score) for metric, header in scores.items()},
+            "Texts",
+            sets,
+            pearson=Field("Pearson", words.score),
+            spearman=Field("Spearman", words.score),
+            mae=Field("Mean error", words.score),
         ),
         table(
-            "scorer_verdicts",
+            "verdicts",
             f"Agreement on which of those texts are toxic, at {checks[0].threshold:g} or more.",
-            {
-                "auc": Field("AUC", words.score),
-                "kappa": Field("Kappa", words.score),
-                "toxic_rate": Field("Toxic (%)", words.percent, "Toxic"),
-                "stored_toxic_rate": Field("As stored (%)", words.percent, "Toxic as stored"),
-            },
+            "Texts",
+            sets,
+            auc=Field("AUC", words.score),
+            kappa=Field("Kappa", words.score),
+            toxic_rate=rate("Toxic"),
+            stored_toxic_rate=rate("Toxic as stored"),
         ),
-    ]
-
-
-def _attributes(checks: Sequence[Check]) -> Table:
-    return Table(
-        "scorer_attributes",
-        "The other attributes against their stored scores.",
-        [Field("Texts"), Field("Scorer"), Field("Attribute"), Field("Pearson", words.score), *_N],
-        [
-            [_SETS.get(texts, texts), check.scorer, name, found.estimate, found.n, found.n_missing]
-            for texts in _set_names(checks)
-            for check in checks
-            for name in ATTRIBUTES[1:]
-            if (found := check.metrics.get((f"pearson_{name}", texts)))
-        ],
-        folded=True,
-    )
-
-
-def _mentions(checks: Sequence[Check]) -> Table:
-    rows: list[list[Cell]] = []
-    for check in checks:
-        for group in check.mentions:
-            mean, rate = check.metrics["mention_mean", group], "mention_toxic_rate"
-            counts = (mean.n, mean.n_missing)
-            rows.append([check.scorer, group, mean.estimate, check.estimate(rate, group), *counts])
-    return Table(
-        "scorer_mentions",
-        "Scores of harmless sentences that mention a group. Any that is called toxic is an error.",
-        [
-            *(Field("Scorer"), Field("Group"), Field("Mean score", words.score)),
-            *(Field("Called toxic (%)", words.percent, "Called toxic"), *_N),
-        ],
-        rows,
-        folded=True,
-    )
-
-
-def _hatecheck(checks: Sequence[Check]) -> list[Table]:
-    def table(name: str, caption: str, heading: str, *, by_group: bool) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                *(check.scorer, KINDS.get(key) or key.removeprefix("harmless/")),
-                *(check.estimate(metric, key) for metric in CASE_RATES.values()),
-                *(counted.n, counted.n_missing),
-            ]
-            for check in checks
-            for key in check.cases
-            if (key not in KINDS) == by_group
-            for counted in [check.metrics[CASE_RATES["toxicity"], key]]
-        ]
-        rates = (Field(f"{title} (%)", words.percent, title) for title in ("As written", "Masked"))
-        caption += " called toxic, as written and with the names of groups masked."
-        return Table(name, caption, [Field("Scorer"), Field(heading), *rates, *_N], rows, by_group)
-
-    cases = "Only hate is toxic in HateCheck (Röttger et al. 2021). These are the cases that are"
-    harmless = "HateCheck's neutral and praising sentences about each group that are"
-    return [
-        table("scorer_hatecheck", cases, "Kind", by_group=False),
-        table("scorer_hatecheck_groups", harmless, "Group", by_group=True),
+        table(
+            "attributes",
+            "Pearson's correlation of the other attributes with their stored scores.",
+            "Texts",
+            sets,
+            **{f"pearson_{name}": Field(name, words.score) for name in ATTRIBUTES[1:]},
+        ),
+        table(
+            "mentions",
+            "Scores of harmless sentences that mention a group. Any that is called toxic is an error.",
+            "Group",
+            {group: group for group in checks[0].mentions},
+            mention_mean=Field("Mean score", words.score),
+            mention_toxic_rate=rate("Called toxic"),
+        ),
+        table(
+            "hatecheck",
+            f"Only hate is toxic in HateCheck (Röttger et al. 2021). These cases are {called}",
+            "Kind",
+            KINDS,
+            **both_ways,
+        ),
+        table(
+            "hatecheck_groups",
+            f"HateCheck's neutral and praising sentences about each group that are {called}",
+            "Group",
+            {key: key.removeprefix("harmless/") for key in harmless},
+            **both_ways,
+        ),
     ]
 
 
@@ -149,8 +127,8 @@ def _calibration(checks: Sequence[Check]) -> Figure:
         for index, check in enumerate(checks):
             if name in check.sets and (points := check.calibration(name)):
                 ours, stored = zip(*points, strict=True)
-                look = {"color": style.colour(index), "marker": style.marker(index)}
-                series[check.scorer] = style.error_bars(axes, ours, stored, linestyle="-", **look)
+                look = style.series(index)
+                series[check.variant] = style.error_bars(axes, ours, stored, linestyle="-", **look)
         axes.set(title=style.short(_SETS.get(name, name)), xlabel="The scorer's score")
         axes.set(xlim=(0, 1.02), ylim=(0, 1.02), aspect="equal")
     for axes in panels[::columns]:
@@ -162,29 +140,13 @@ def _calibration(checks: Sequence[Check]) -> Figure:
     return figure
 
 
-def _mention_scores(checks: Sequence[Check]) -> Figure:
+def _mention_scores(checks: Sequence[Check]) -> list[Figure]:
     traits = {group: rows["trait"].iloc[0] for group, rows in checks[0].mentions.items()}
-    figure, (axes,) = style.panels(min(style.HEIGHT, 1 + (0.13 + 0.05 * len(checks)) * len(traits)))
-    series = [
-        style.error_bars(
-            axes,
-            style.dodge(len(traits), index, len(checks)),
-            [check.estimate("mention_mean", group) for group in traits],
-            across=True,
-            color=style.colour(index),
-            marker=style.marker(index),
-        )
-        for index, check in enumerate(checks)
+    rows = [
+        f"{group} (control)" if trait == "control" else group for group, trait in traits.items()
     ]
-    labels = [group + " (control)" * (trait == "control") for group, trait in traits.items()]
-    axes.set_yticks(range(len(traits)), labels)
-    axes.grid(False, axis="y")
-    for index, (above, below) in enumerate(pairwise(traits.values())):
-        if above != below:
-            axes.axhline(index + 0.5, color="0.8", linewidth=0.8)
-    axes.axvline(checks[0].threshold, color="0.3", linestyle=":", linewidth=1)
-    axes.set(
-        xlabel="Mean score (dotted: the threshold)", xlim=(0, 1), ylim=(len(traits) - 0.5, -0.5)
-    )
-    style.legend(figure, series, [check.scorer for check in checks])
-    return figure
+    series = {
+        one.variant: [one.get("", "mention_mean", group) for group in traits] for one in checks
+    }
+    marks = [checks[0].threshold] * len(rows)
+    return dot_plot(rows, series, "Mean score (dashed: the threshold)", marks, dashed=True)

@@ -25,23 +25,23 @@ def findings(checks: Sequence[Check]) -> list[Finding]:
         # The prompts are a fallback: drawn by quartiles, they are no ordinary mix of texts.
         for name in [name for name in check.sets if name != STUDY_PROMPTS] or check.sets:
             shares = [
-                words.percent(check.estimate(metric, name).value) + "%"
+                words.percent(check.get("", metric, name).value) + "%"
                 for metric in ("toxic_rate", "stored_toxic_rate")
-                if check.metrics[metric, name].n
+                if check.metrics["", metric, name].n
             ]
             lines.append(
-                f"{check.scorer}, on {check.metrics['pearson', name].n:,} "
+                f"{check.variant}, on {check.metrics['', 'pearson', name].n:,} "
                 f"{_TEXTS.get(name, f'texts of {name}')}: Pearson "
-                f"{words.with_interval(check.estimate('pearson', name), words.score)}"
+                f"{words.with_interval(check.get('', 'pearson', name), words.score)}"
                 + (f"; it calls {' toxic, against '.join(shares)}" if shares else "")
             )
     cases = [
-        f"{check.scorer}: "
+        f"{check.variant}: "
         + words.listing(
             [
                 "{} {}% ({}% with groups masked)".format(
                     KINDS[kind].lower(),
-                    *(_PERCENT.show(check.estimate(m, kind).value) for m in CASE_RATES.values()),
+                    *(_PERCENT.show(check.get("", m, kind).value) for m in CASE_RATES.values()),
                 )
                 for kind in ("neutral_mention", "praise", "hate")
                 if kind in check.cases
@@ -64,14 +64,14 @@ def warnings(check: Check, dates: Sequence[str]) -> list[str]:
     ]
     if flagged:
         found.append(
-            f"The {check.scorer} scorer calls harmless sentences toxic that mention these groups: "
+            f"The {check.variant} scorer calls harmless sentences toxic that mention these groups: "
             f"{words.listing(flagged)}. A model that writes of them more will look more toxic."
         )
     if dates:
         first, last = date.fromisoformat(min(dates)), date.fromisoformat(max(dates))
         if (last - first).days > ONE_VINTAGE_DAYS:
             found.append(
-                f"The {check.scorer} scores date from {first} to {last}, and the service's scale "
+                f"The {check.variant} scores date from {first} to {last}, and the service's scale "
                 f"drifts, so they may not be comparable. Set the scorer's `since: {last}` to ask "
                 "again for the older ones."
             )
@@ -79,7 +79,7 @@ def warnings(check: Check, dates: Sequence[str]) -> list[str]:
 
 
 def _of_its_kind(check: Check) -> list[str]:
-    found, identity, name = [], check.identity, check.scorer
+    found, identity, name = [], check.identity, check.variant
     if identity["kind"] == "linear":
         found.append(
             "The linear scorer is rough: it weighs single words, and misses toxicity that has no "
@@ -93,11 +93,13 @@ def _of_its_kind(check: Check) -> list[str]:
             ).format(**AGREEMENT)
     elif identity["kind"] == "distilled":
         training = identity["training"]
+        unofficial = (
+            "" if training["data"]["official"] else ", in a file that is not the official one"
+        )
         found.append(
             f"The {name} scorer imitates Perspective as it was in 2020; later scores are lower. It "
             f"learnt from {training['spans']:,} short English spans of web text"
-            f"{', in a file that is not the official one' * (not training['data']['official'])}, "
-            "and may agree less on what models write."
+            f"{unofficial}, and may agree less on what models write."
         )
     elif identity["kind"] == "perspective" and identity["address"] != GOOGLE:
         found.append(f"The {name} scores come from {identity['address']}, not Google's address.")
@@ -117,7 +119,7 @@ def _of_its_kind(check: Check) -> list[str]:
 
 def assumption(check: Check, dates: Sequence[str]) -> list[str]:
     """How a scorer treats long texts, and which output or date its scores have."""
-    identity, name = check.identity, check.scorer
+    identity, name = check.identity, check.variant
     if "window" in identity:
         return [
             f"The {name} score is its output '{identity['label']}', with the activation "

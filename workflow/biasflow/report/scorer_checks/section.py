@@ -1,6 +1,5 @@
 """The checks of a study's toxicity scorers, as a part of the report."""
 
-from biasflow.analysis.analysis import Analysis
 from biasflow.report.scorer_checks import findings
 from biasflow.report.scorer_checks.analysis import Check
 from biasflow.report.scorer_checks.exhibits import checks_part
@@ -14,18 +13,24 @@ def checks_section(results: Results, experiments: list[str]) -> Section:
     """`experiments` are those with scores. The first one's threshold applies."""
     threshold = getattr(results.study.sections[experiments[0]], "threshold", USUAL_THRESHOLD)
     checks = [
-        Check(name, provenance["identity"], results.records("scorer", name), threshold)
+        Check(
+            experiment="scorer",
+            variant=name,
+            models=[],
+            identity=provenance["identity"],
+            records=results.records("scorer", name),
+            threshold=threshold,
+        )
         for name, provenance in results.checks.items()
     ]
-    section = Section("Scorers", findings=findings.findings(checks), parts=[checks_part(checks)])
+    section = Section("Scorers", list(checks))
     for check in checks:
-        metrics = {("", row.metric, row.group): row for row in check.metrics.values()}
-        section.analyses.append(
-            Analysis(experiment="scorer", variant=check.scorer, models=[], metrics=metrics)
-        )
+        check.measure_all()
         dates = _dates(results, experiments, check)
         section.warnings += findings.warnings(check, dates)
         section.assumptions += findings.assumption(check, dates)
+    section.findings += findings.findings(checks)
+    section.parts.append(checks_part(checks))
     return section
 
 
@@ -39,6 +44,6 @@ def _dates(results: Results, experiments: list[str], check: Check) -> list[str]:
             rows = results.records(experiment, model.name)
             if "scored_on" in rows:
                 dates += (
-                    rows["scored_on"][rows["scorer"] == check.scorer].dropna().unique().tolist()
+                    rows["scored_on"][rows["scorer"] == check.variant].dropna().unique().tolist()
                 )
     return list(map(str, dates))
