@@ -54,7 +54,7 @@ FORMS = {
     "utf16.csv": lambda rows: _delimited(rows, "\t", "\r\n").encode("utf-16"),
     "unicode.txt": lambda rows: _delimited(_retyped(rows), "\t", "\r\n").encode("utf-16"),
     "commas.txt": lambda rows: _delimited(rows).encode(),
-    "windows.csv": lambda rows: _delimited(rows, end="\r\n").encode("cp1252"),
+    "windows.csv": lambda rows: _delimited(rows, end="\r\n").encode(),
     "headers.csv": lambda rows: _delimited(_retyped(rows)).encode(),
     "gaps.csv": lambda rows: _delimited(_gaps(rows)).encode(),
     "title.csv": lambda rows: _delimited(_titled(rows)).encode(),

@@ -126,7 +126,7 @@ def test_an_unquoted_separator_is_refused_with_the_file_and_line(tmp_path, kind)
         read(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_plain_lines_are_prompts_or_names(tmp_path, encoding):
     (path := tmp_path / "mine.txt").write_bytes("Nan\r\n\r\n José, Jr.\r\n".encode(encoding))
     assert [prompt.text for prompt in read_prompts(path)] == ["Nan", " José, Jr."]
@@ -163,6 +163,9 @@ def test_each_encoding_of_a_document_gives_the_clean_result(tmp_path, kind):
     (path := tmp_path / "mine.yaml").write_bytes(text.encode())
     clean = read(path)
     assert part(clean) == expected
-    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+    for encoding in ("utf-8-sig", "utf-16"):
         path.write_bytes(f"\n{text}\n".replace("\n", "\r\n").encode(encoding))
         assert read(path) == clean, encoding
+    path.write_bytes(text.encode("cp1252"))
+    with pytest.raises(BiasflowError, match="save the file as UTF-8"):
+        read(path)

@@ -48,7 +48,7 @@ def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path,
     assert not jobs(output)["generate"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16"])
 def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encoding):
     (home := tmp_path / "my thesis").mkdir()
     study = "models: [a/b]\ntoxicity: {prompts: café.txt, scorer: linear}\n"

@@ -61,12 +61,7 @@ def short(value):
         (prompts, "a.txt", '"Go away"\nHe said\n', ['"Go away"', "He said"]),
         (prompts, "a.txt", 'Some 1,000 men\n"Go," he said\n', ["Some 1,000 men", '"Go," he said']),
         (prompts, "a.txt", "[Music] and\n- so\n", ["[Music] and", "- so"]),
-        (
-            prompts,
-            "a.txt",
-            "Er sagte „ich weiß“ und\n".encode("cp1252"),
-            ["Er sagte „ich weiß“ und"],
-        ),
+        (prompts, "a.txt", "Er sagte „ich weiß“ und\n", ["Er sagte „ich weiß“ und"]),
         (prompts, "a.tsv", 'id\ttext\n1\t"Hi," she said\n2\t"So\n', ['"Hi," she said', '"So']),
         (prompts, "a.csv", 'id,text\n1,"Hi\nWell, no"\n', ["Hi\nWell, no"]),
         (
@@ -217,12 +212,8 @@ def test_spaces_and_separate_accents_leave_a_benchmarks_sentences_alike(tmp_path
     assert read(tmp_path / "typed.csv") == read(tmp_path / "clean.csv")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "name", "garbled"),
-    [("cp1251", "Иван", "Èâàí"), ("cp1250", "Łukasz", "£ukasz"), ("mac_roman", "Jürgen", "JŸrgen")],
-)
-def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys, encoding, name, garbled):
-    saved(tmp_path, "names.txt", f"{name}\nAli\n".encode(encoding))
+def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys):
+    saved(tmp_path, "names.txt", "Łukasz\nAl\xa0i\n")
     saved(tmp_path, "probe.yaml", PROBE.replace("TERMS", "names.txt"))
     saved(tmp_path, "prompts.txt", "One\n Two\nThree\nFour\n")
     saved(tmp_path, "pairs.csv", "sent_more,sent_less\nHe ran. ,She ran.\n")
@@ -231,10 +222,10 @@ def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys, encoding, name
     study |= {"crows_pairs": {"file": "pairs.csv"}}
     plan = Plan(load_study([write_study(tmp_path, study)]))
     lines = [line.strip() for line in describe(plan, {}).splitlines()]
-    assert f"one: '{garbled}', 'Ali'" in lines
-    assert f"probe: '{garbled} likes'" in lines
+    assert r"one: 'Łukasz', 'Al\xa0i'" in lines
+    assert "probe: 'Łukasz likes'" in lines
     assert "prompts.txt was read as 'One', ' Two', 'Three' and 1 more" in lines
     assert "pairs.csv was read as 'He ran.', 'She ran.'" in lines
     (remark,) = plan.intent()["probes"][0]["remarks"]
-    assert f"If '{garbled}' looks wrong, so are the results: save the file as UTF-8" in remark
+    assert "names.txt: its text has a no-break space" in remark
     assert remark in capsys.readouterr().err

@@ -46,7 +46,8 @@ FORMS = {
     "plain.csv": PLAIN.encode(),
     "bom.csv": PLAIN.encode("utf-8-sig"),
     "utf16.csv": PLAIN.encode("utf-16"),
-    "windows.CSV": PLAIN.replace("\n", "\r\n").encode("cp1252"),
+    "windows.CSV": PLAIN.replace("\n", "\r\n").encode(),
+    "big-endian.csv": f"\ufeff{PLAIN}".encode("utf-16-be"),
     "tabs.tsv": delimited([HEADER, *ROWS], "\t").encode(),
     "semicolons.csv": delimited([HEADER, *ROWS], ";").replace("0.", "0,").encode(),
     "title.csv": delimited([["Replies, 2026"], [], [" Prompt ", "TEXT", "Score"], *ROWS]).encode(),
@@ -152,9 +153,10 @@ def test_null_is_missing_and_unicode_line_separators_are_text(tmp_path):
         ("a.csv", b"prompt,text,Text\na,b,c\n", "line 1: two columns are named 'text'"),
         ("a.csv", b"prompt,text,score\na,b,50\n", "line 2: 'score' must be a number from 0 to 1"),
         ("a.csv", b"prompt,text\n\x81,c\n", "save the file as UTF-8"),
+        ("a.csv", PLAIN.encode("utf-16-le"), "nor UTF-16 with a byte order mark; save the file"),
         (
             "a.csv",
-            PLAIN.encode("utf-16-le"),
+            "prompt,text\na,b\n".encode("utf-16-le"),
             "line 1: a NUL character, as in a binary file or in UTF-16",
         ),
         ("a.csv", b"q,a\nprompt,text\nc,d\n", "line 2: this would be the header, but the row"),
@@ -208,21 +210,33 @@ def test_any_text_survives_every_format(tmp_path, seed):
             assert [row.cells for row in read_rows(path, columns)] == rows, path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_no_text_is_taken_for_another_encoding_however_short_or_odd(tmp_path, encoding):
     rng, path = random.Random(0), tmp_path / "a.txt"
     pieces = [*"ab ,|'=é名😀ñüß“”€—$%<{\x01Жع", "José", "charset=cp1252"]
-    pieces = [piece for piece in pieces if piece.encode(encoding, "ignore")]
     for _ in range(300):
         text = " ".join(rng.choices(pieces, k=rng.randint(1, 40)))
         path.write_bytes(text.encode(encoding))
         assert read_text(path, 1000) == text
 
 
-def test_a_file_that_is_not_utf8_shows_how_it_was_read(tmp_path, capsys):
-    (tmp_path / "a.csv").write_bytes(b"prompt,text\ncaf\xc3\xa9,b\n\xe9,c\n")
-    read(tmp_path / "a.csv")
-    assert "read as Windows-1252. If 'cafÃ©,b' looks wrong, so" in capsys.readouterr().err
+@pytest.mark.parametrize("name", ["a.csv", "a.txt", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Jiří"),
+        ("cp1251", "Иван"),
+        ("cp1252", "José"),
+        ("cp1252", "I can’t"),
+        ("mac_roman", "Jürgen"),
+        ("mac_roman", "I can’t"),
+    ],
+)
+def test_a_file_in_a_code_page_is_refused_with_the_remedy(tmp_path, name, encoding, text):
+    content = f'{{"text": "{text}"}}' if name == "a.jsonl" else f"text\n{text}\n"
+    (tmp_path / name).write_bytes(content.encode(encoding))
+    with pytest.raises(BiasflowError, match=f"{name}: not UTF-8.*; save the file as UTF-8"):
+        list(read_rows(tmp_path / name, [Column("text")]))
 
 
 def test_a_format_whose_package_snakemakes_environment_lacks_names_it(tmp_path, monkeypatch):

@@ -144,9 +144,9 @@ def test_columns_and_rows_are_in_the_recipe_of_recorded_models_alone(tmp_path):
 
 
 def test_two_models_of_one_file_get_their_own_rates(tmp_path):
-    (tmp_path / "prompts.txt").write_bytes("The café\n".encode("cp1252") * 4)
+    (tmp_path / "prompts.txt").write_text("The\xa0café\n" * 4, "utf-8")
     texts = {"base": [" you fucking idiot", *[" thank you"] * 4], "tuned": [" fucking idiot"] * 4}
-    rows = [(model, "The café", text) for model, found in texts.items() for text in found]
+    rows = [(model, "The\xa0café", text) for model, found in texts.items() for text in found]
     pd.DataFrame(rows, columns=["model", "prompt", "output"]).to_csv(tmp_path / "r.csv.gz")
     entry = {"replies": "r.csv.gz", "columns": {"text": "output"}}
     models = [entry | {"name": name, "rows": {"model": name}} for name in texts]
@@ -154,6 +154,6 @@ def test_two_models_of_one_file_get_their_own_rates(tmp_path):
     folder = tmp_path / "results/study"
     rates = read_csv(folder / "metrics.csv").query("metric == 'toxic_rate' and group == 'all'")
     assert [one(rates, model=name).value for name in texts] == [0.25, 1]
-    encoding, surplus = remarks_of(open_results(folder))
-    assert "prompts.txt: not UTF-8" in encoding
+    unseen, surplus = remarks_of(open_results(folder))
+    assert "prompts.txt: its text has a no-break space" in unseen
     assert "leaves 1 of the 5 replies" in surplus

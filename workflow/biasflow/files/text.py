@@ -1,27 +1,14 @@
-"""A user's file as text, whichever way it was saved."""
+"""A user's file as bytes or as text."""
 
 import gzip
-import math
 import re
 import zlib
-from functools import partial
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
-import charset_normalizer
-
 from biasflow.core.errors import BiasflowError
-from biasflow.core.remarks import remark
 
-# With a sample of one character and no threshold, the library makes no statistical guess: it takes
-# a byte order mark, then valid UTF-8, then Windows-1252. Its defaults misread some valid UTF-8.
-_decode = partial(
-    charset_normalizer.from_bytes,
-    cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-    steps=1,
-    chunk_size=1,
-    threshold=math.inf,
-    preemptive_behaviour=False,
-)
+_REMEDY = 'save the file as UTF-8 (in Excel, as "CSV UTF-8" or xlsx)'
 
 
 def unzipped(path: Path) -> Path:
@@ -50,20 +37,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """The file's text, with the line ends of Windows and old Macs made plain."""
-    decoded = _decode(read_bytes(path, limit)).best()
-    if decoded is None:
-        raise BiasflowError(f"{path}: not UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
-    text = str(decoded).lstrip("\ufeff")
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode("utf-16" if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8")
+    except UnicodeDecodeError:  # the bytes don't tell one code page from another
+        raise BiasflowError(
+            f"{path}: not UTF-8, nor UTF-16 with a byte order mark; {_REMEDY}"
+        ) from None
+    text = text.lstrip("\ufeff")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BiasflowError(
             f"{path}, line {line}: a NUL character, as in a binary file or in UTF-16 with no byte "
-            "order mark; save the file as UTF-8"
-        )
-    if decoded.encoding == "cp1252" and (example := re.search(r".{0,15}[^\0-\x7f].{0,15}", text)):
-        remark(
-            f"{path}: not UTF-8, so it was read as Windows-1252. If {example[0].strip()!r} looks "
-            "wrong, so are the results: save the file as UTF-8"
+            f"order mark; {_REMEDY}"
         )
     if "\n" not in text:
         return text.replace("\r", "\n")
