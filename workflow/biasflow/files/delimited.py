@@ -92,7 +92,8 @@ def _without_quoting(lines: list[str], separator: str) -> list[list[str]] | None
 def _check_quotes(path: Path, quoted: dict[str, list[str]], separator: str, width: int) -> None:
     """A quotation that opens in one row and closes in a later one is valid CSV, of one row."""
     d = re.escape(separator)
-    between = re.compile(rf"^\d+{d}|{d}" + "(?! )" * (separator in ",;"))  # not as in prose
+    not_prose = f"{d}(?! )" if separator in ",;" else d
+    between = re.compile(rf"^\d+{d}|{not_prose}")
 
     def could_be_rows(lines: list[str]) -> bool:
         """The later lines bring at least half of the separators that they would have as rows."""
@@ -107,7 +108,8 @@ def _check_quotes(path: Path, quoted: dict[str, list[str]], separator: str, widt
         f"{path}, {doubtful[0]}: a double quote opens here, and makes one cell of "
         f"{len(quoted[doubtful[0]])} lines that could each be a row. If they are rows, {_QUOTING}"
     )
-    # Other cells in quotes show that a program wrote the file, and meant these quotes too.
-    if len(doubtful) == len(quoted):
+    # Other cells in quotes show that a program wrote the file, and meant these quotes too. In a
+    # single column, no separator speaks against them.
+    if len(doubtful) == len(quoted) and width > 1:
         raise BiasflowError(f"{cause}. If it is one cell, save the table as xlsx or JSON Lines")
     remark(cause)

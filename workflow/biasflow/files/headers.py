@@ -41,12 +41,6 @@ def check_title(
         )
 
 
-def _is_total(cells: Sequence[str]) -> bool:
-    label, *numbers = filter(None, map(str.strip, cells))
-    named = re.fullmatch(r"(?i)(grand )?(total|sum|summe|gesamt):?", label)
-    return bool(named and numbers) and all(re.fullmatch(r"[\d.,%\s]+|=.+", n) for n in numbers)
-
-
 def under_header(
     path: Path, grid: Grid, columns: Sequence[Column], *, in_prose: bool = False
 ) -> Records:
@@ -65,8 +59,6 @@ def under_header(
     width = max(i + 1 for i, header in enumerate(headers) if header)
     # Values with no header are a column only if every row has it, or else the rest of a cell.
     unnamed = all(len(cells) == len(headers) for _, cells in rows)
-    if rows and _is_total(rows[-1][1]):
-        raise BiasflowError(f"{path}, {rows[-1][0]}: this looks like a row of totals; remove it")
     for place, cells in rows:
         if len(cells) < width or ("".join(cells[width:]).strip() and not unnamed):
             raise BiasflowError(

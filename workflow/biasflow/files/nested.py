@@ -16,7 +16,7 @@ def flatten(path: Path, place: str, item: Any, columns: Sequence[Column]) -> Map
         return {only_column(path, columns): item}
     values: dict[str, Any] = {}
     for key, value in item.items():
-        if normal(key) in values:
+        if normal(key) in values and any(normal(key) in column.headers for column in columns):
             raise BiasflowError(f"{path}, {place}: two columns are named '{normal(key)}'")
         if isinstance(value, dict):
             values |= {f"{normal(key)}.{normal(k)}": v for k, v in value.items()}

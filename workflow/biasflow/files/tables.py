@@ -65,7 +65,7 @@ def _as_text(value: Any, row: Row, header: str) -> str | None:
         return None
     if isinstance(value, list | dict | bytes):
         inner = names_in({header: value})
-        parts = f"; it has {', '.join(inner)}" * (inner != [header])
+        parts = f"; it has {', '.join(inner)}" if inner != [header] else ""
         raise row.fault(f"'{header}' must be one piece of text{parts}")
     if isinstance(value, Altered):
         raise row.fault(
