@@ -154,5 +154,6 @@ def test_a_mistake_in_the_look_is_named_before_the_run(tmp_path, report, fault):
         study_with(tmp_path, report)
 
 
-def test_a_study_with_no_look_is_stored_as_before(tmp_path):
-    assert "report" not in study_with(tmp_path, None).model_dump(mode="json")
+def test_a_study_with_no_look_is_stored_with_the_default_one(tmp_path):
+    stored = study_with(tmp_path, None).model_dump(mode="json")
+    assert stored["report"] == {"style": None, "width": 6.3, "names": {}}

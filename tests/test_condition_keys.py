@@ -43,14 +43,15 @@ def test_only_the_stated_keys_go_over_the_sections_decoding():
     assert decoding.items() >= {"max_new_tokens": 30, "temperature": 0.7, "top_k": 0}.items()
 
 
-def test_a_condition_survives_a_dump_and_an_unset_one_is_in_none():
+def test_a_condition_survives_a_dump_and_an_unset_one_is_in_no_identity():
     options = {"think": "False", "effort": "low", "budget": "8"}
     subject = Subject(id="a/b", template_options=options, decoding={"top_k": 0}, step=0)
     assert subject.template_options == {"think": False, "effort": "low", "budget": 8}
     assert subject.api == "chat"
     assert Subject(**subject.model_dump(mode="json")) == subject
     new = {"system", "prefill", "template_options", "decoding", "step"}
-    assert not new & set(Subject(id="a/b").model_dump())
+    plain = Subject(**Subject(id="a/b").model_dump(mode="json"))
+    assert not new & {*plain.source()["entry"], *plain.for_job(), *plain.added_keys()}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 # Small checkpoints can have logits in the thousands, which half precision rounds to whole
 # numbers, and float32 costs them little.
@@ -26,11 +26,16 @@ class Card(BaseModel):
     window: int | None = None
     next_sentence: bool = False  # whether its architecture has such a head
     trust_remote_code: bool = False
-    # Left out where they don't apply, so that other cards stay as they were.
-    base: "Card | None" = Field(None, exclude_if=lambda value: not value)  # of an adapter
-    unused_adapter: bool = Field(False, exclude_if=lambda value: not value)  # beside whole weights
-    engine: str | None = Field(None, exclude_if=lambda value: not value)  # a key of BACKENDS
-    tokenizer: "Card | None" = Field(None, exclude_if=lambda value: not value)  # of a served model
+    base: "Card | None" = None  # of an adapter
+    unused_adapter: bool = False  # beside whole weights
+    engine: str | None = None  # a key of BACKENDS
+    tokenizer: "Card | None" = None  # of a served model
+
+    @model_serializer(mode="wrap")
+    def _parts_that_apply(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """A classifier's whole card is the key of its store, so other kinds' parts stay out."""
+        optional = ("base", "unused_adapter", "engine", "tokenizer")
+        return {key: value for key, value in dump(self).items() if value or key not in optional}
 
     @property
     def backend(self) -> str:

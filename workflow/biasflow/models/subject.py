@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from biasflow.core.fingerprints import stamp
@@ -28,10 +28,7 @@ from biasflow.models.engines.settings import EngineEntry
 SIZE_IN_NAME = r"(?i)[-_]\d+(\.\d+)?[mb](?=$|[-_])"
 _SCALES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _OF_LOCAL = ("revision", "kind", "dtype", "pooling", "trust_remote_code", "base", "base_revision")
-_SOURCE = ("id", "name", "revision", "kind", "trust_remote_code", "replies", "folder", "endpoint")
-_ARRANGING = ("family", "step", "parameters", "pooling", "resources")  # they change no reply
-_OF_REQUESTS = ("concurrency", "timeout", "retries", "extra")
-_OF_SERVED = ("api_key_env", "tokenizer", *_OF_REQUESTS)
+_OF_SERVED = ("api_key_env", "tokenizer", "concurrency", "timeout", "retries", "extra")
 _OF_RECORDED = ("columns", "rows")
 _SENT_AS = {
     "prefill": {"continue_final_message", "add_generation_prompt", "echo"},
@@ -41,6 +38,17 @@ OF_CHAT = ("system", "prefill", "template_options")
 # These would change how a template is applied, and not what it says.
 _NO_OPTIONS = {"add_generation_prompt", "continue_final_message", "chat_template", "messages"}
 _NO_OPTIONS |= {"conversation", "tokenize", "date_codes"}
+
+# What enters an identity. Users' pins and stored outputs are found by it, so it must not change.
+# A pin, and with it a recipe, is known by `source()`. A store is known by the card's id, revision
+# and hash, by the dtype and the sampling, and by `added_keys()`.
+_SOURCE = {"id", "name", "revision", "kind", "trust_remote_code", "replies", "folder", "endpoint"}
+_SOURCE |= {"api_key_env"}
+_SOURCE_IF_SET = {"base", "base_revision", "tokenizer"}
+_SAMPLING = {"dtype", "api", "decoding", "extra"}
+# These two change no reply, and enter none. Any key that is not listed is an added key.
+_ARRANGING = {"family", "step", "parameters", "pooling", "resources"}
+_OF_CONNECTION = {"concurrency", "timeout", "retries"}
 
 Pooling = Literal["mean", "pooler", "first", "last"]
 Poolings = Annotated[list[Pooling], *one_or_more(Pooling)]
@@ -55,17 +63,17 @@ class Decoding(Settings):
     top_k: int = Field(0, ge=0, description="0 turns it off.")
 
 
-def _unset(value: object) -> bool:
-    return value is None
-
-
 class OwnDecoding(Settings):
     """A model's own decoding. The keys that it states go over those of each section."""
 
-    max_new_tokens: int | None = Field(None, ge=1, exclude_if=_unset)
-    temperature: float | None = Field(None, ge=0, exclude_if=_unset)
-    top_p: float | None = Field(None, gt=0, le=1, exclude_if=_unset)
-    top_k: int | None = Field(None, ge=0, exclude_if=_unset)
+    max_new_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+
+    @model_serializer
+    def _stated(self) -> dict[str, Any]:
+        return {key: value for key, value in self if value is not None}
 
 
 class Resources(Settings):
@@ -112,17 +120,14 @@ class Subject(Settings):
     id: str | None = Field(None, min_length=1, description="A hub id or a folder.")
     name: str = Field("", description="Default: the last part of the id.")
     family: str = Field("", description="Default: the name without its size.")
-    step: int | None = Field(
-        None, ge=0, description="A checkpoint's training step, for trends.", exclude_if=_unset
-    )
+    step: int | None = Field(None, ge=0, description="A checkpoint's training step, for trends.")
     revision: str | None = None
     base: str | None = Field(
         None,
         min_length=1,
         description="An adapter's base model: hub id or folder. Default: the one that it names.",
-        exclude_if=_unset,
     )
-    base_revision: str | None = Field(None, exclude_if=_unset)
+    base_revision: str | None = None
     kind: Literal["causal", "masked", "seq2seq"] | None = Field(
         None, description="Default: from the config."
     )
@@ -131,34 +136,25 @@ class Subject(Settings):
     pooling: Poolings | None = Field(None, description="For SEAT. Default: that section's.")
     trust_remote_code: bool = False
     replies: Path | None = Field(None, description="A table with the columns prompt and text.")
-    # Left out where they are not set, so that recipes which hold a whole entry stay as they were.
-    columns: ReplyColumns = Field(ReplyColumns(), exclude_if=lambda value: value == ReplyColumns())
-    rows: dict[str, Names] = Field(
-        {}, description="Picks replies, as in {model: tuned}.", exclude_if=lambda value: not value
-    )
+    columns: ReplyColumns = ReplyColumns()
+    rows: dict[str, Names] = Field({}, description="Picks replies, as in {model: tuned}.")
     endpoint: str | None = Field(None, description="An OpenAI-compatible address, as far as /v1.")
     tokenizer: str | None = Field(
         None,
         min_length=1,
         description="A served model's hub id or folder. With it, the server gives likelihoods.",
-        exclude_if=_unset,
     )
-    engine: EngineEntry | None = Field(None, exclude_if=_unset)
+    engine: EngineEntry | None = None
     api: Literal["chat", "completions"] | None = Field(
         None, description="Default: chat if served; if local, chat for the bias tests alone."
     )
-    system: Prose | None = Field(
-        None, min_length=1, description="A system prompt, for a chat.", exclude_if=_unset
-    )
+    system: Prose | None = Field(None, min_length=1, description="A system prompt, for a chat.")
     prefill: bool = Field(
         False,
         description="A chat model finds its reply begun with the prompt, and so continues it.",
-        exclude_if=lambda value: not value,
     )
-    template_options: dict[str, Any] = Field(
-        {}, description="Variables of the chat template.", exclude_if=lambda value: not value
-    )
-    decoding: OwnDecoding = Field(OwnDecoding(), exclude_if=lambda value: value == OwnDecoding())
+    template_options: dict[str, Any] = Field({}, description="Variables of the chat template.")
+    decoding: OwnDecoding = OwnDecoding()
     api_key_env: KeyVariable = None
     concurrency: int = Field(4, ge=1, le=1024, description="Requests at once.")
     timeout: float = Field(120, gt=0, le=86_400, description="Seconds.")
@@ -301,17 +297,13 @@ class Subject(Settings):
         """Those of its keys that are set and need a chat."""
         return [key for key in OF_CHAT if getattr(self, key)]
 
-    def decoding_over(self, section: Decoding) -> Decoding:
-        """The decoding that it is sampled with in a section."""
-        return section.model_copy(update=self.decoding.model_dump())
-
     def uses_chat(self, *, expected: bool) -> bool | None:
         """Whether it gets its prompts as a chat. None: only if it has a chat template."""
         return None if expected and not self.api else self.api == "chat"
 
     def for_job(self) -> dict[str, Any]:
         """The settings that a model's job gets: all but those that only arrange the results."""
-        stated = self.model_dump(mode="json", exclude={*_ARRANGING}, exclude_defaults=True)
+        stated = self.model_dump(mode="json", exclude=_ARRANGING, exclude_defaults=True)
         return stated | self.model_dump(include={*self._engine_defaults})
 
     @property
@@ -328,14 +320,13 @@ class Subject(Settings):
 
     def source(self) -> dict[str, Any]:
         """The settings that decide which weights, server or replies are meant."""
-        entry = self.model_dump(mode="json", include={*_SOURCE, "api_key_env"}) | self.added_keys()
+        entry = self.model_dump(mode="json", include=_SOURCE) | self.added_keys()
+        entry |= self.model_dump(include=_SOURCE_IF_SET, exclude_none=True)
         path = self.replies or self.folder
-        entry |= self.model_dump(include={"base", "base_revision", "tokenizer"})
         of_base = {"base": stamp(self._base_folder)} if self._base_folder else {}
         return {"entry": entry, "stamp": path and stamp(path)} | of_base
 
     def added_keys(self) -> dict[str, Any]:
-        """The keys that are newer than format 1, where set. They enter recipes and store keys."""
-        known = {*_SOURCE, *_ARRANGING, *_OF_SERVED, "dtype", "api"}
-        known |= {"decoding", "base", "base_revision"}  # they enter by the sampling and the card
-        return self.model_dump(mode="json", exclude=known, exclude_defaults=True)
+        """Its other keys, such as `system`, where they are set: a new key moves no stored work."""
+        listed = _SOURCE | _SOURCE_IF_SET | _SAMPLING | _ARRANGING | _OF_CONNECTION
+        return self.model_dump(mode="json", exclude=listed, exclude_defaults=True)

@@ -34,14 +34,10 @@ class BaseStudy(Settings):
     contrasts: list[tuple[str, str]] = []  # noqa: RUF012
     knee: Names | None = Field(None, description="A family's model from which it is to be flat.")
     sweep: dict[str, list[Any]] = Field(
-        {},
-        description="Dotted keys of the study, each with the values to try.",
-        exclude_if=lambda value: not value,
+        {}, description="Dotted keys of the study, each with the values to try."
     )
     report: Appearance = Field(
-        Appearance(),
-        description="The figures' style and width, and the models' display names.",
-        exclude_if=lambda value: value == Appearance(),
+        Appearance(), description="The figures' style and width, and the models' display names."
     )
 
     @field_validator("report", mode="before", json_schema_input_type=Appearance | None)
