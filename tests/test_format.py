@@ -8,11 +8,31 @@ import pandas as pd
 import pytest
 
 from biasflow.core.errors import BiasflowError
+from biasflow.core.fingerprints import content_hash
+from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.models.card import Card
+from biasflow.models.local.causal import CausalModel
+from biasflow.models.model import Job, Sampling
+from biasflow.models.replies import generate
+from biasflow.report import style
+from biasflow.report.notices import notices_of
+from biasflow.results.layout import intent_digest, make_intent
+from biasflow.runner.plan import Plan
 from biasflow.study.load import open_results
 from chat_server import KEY, mock
+from forked import draw_nothing
 from running import biasflow, jobs, read_csv, run
+from test_frozen import FROZEN, KEYS, assert_rows_kept
 
 STORED = Path(__file__).with_name("data") / "results-v1"
+RELEASES = ["fdd3ed5", "cb4aa0b"]
+
+
+def writable_copy(source, folder):
+    shutil.copytree(source, folder, copy_function=shutil.copyfile)
+    for path in (folder, *folder.glob("**/")):
+        path.chmod(0o755)
+    return folder
 
 
 def test_format_1_is_reported_with_the_same_figures_and_no_model(tmp_path, monkeypatch):
@@ -50,6 +70,82 @@ def test_a_folder_of_format_1_is_upgraded_from_its_stores_with_its_server_gone(t
 
     assert jobs(run(tmp_path, study, target))["ask_endpoint"] == 1
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / target), before)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_releases_archive_reports_its_rows_unchanged(
+    reference_dir, tmp_path, monkeypatch, release
+):
+    archive = reference_dir / "releases" / release / "released"
+    folder = writable_copy(archive, tmp_path / "results")
+    monkeypatch.setattr(style, "save", draw_nothing)
+    monkeypatch.setattr("socket.socket", None)
+    assert "Partial" not in biasflow("report", folder)
+    for name, keys in KEYS.items():
+        assert_rows_kept(read_csv(archive / name), read_csv(folder / name), keys)
+    assert content_hash(folder / "records") == content_hash(archive / "records")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_releases_cards_find_its_samples_with_no_model(
+    reference_dir, tmp_path, monkeypatch, release
+):
+    results = open_results(reference_dir / "releases" / release / "released")
+    stores = writable_copy(results.folder.with_name("stores"), tmp_path / "stores")
+    monkeypatch.setattr(CausalModel, "sample", lambda *_: pytest.fail("it loaded a model"))
+    for name, experiment in Plan(results.study).sampled.items():
+        for subject in experiment.subjects:
+            if "sampler" not in (provenance := results.provenance[name][subject.name]):
+                continue
+            records = results.records(name, subject.name)
+            prompts = records.groupby(["prompt_id", "prompt"]).size().reset_index(name="samples")
+            card, sampling = Card(**provenance["model"]), Sampling(**experiment.sampling(subject))
+            replies, _ = generate(card, subject, Job(name, stores), prompts, sampling)
+            assert sorted(replies["text"]) == sorted(records["text"])
+
+
+@pytest.mark.parametrize("folder", [STORED, FROZEN], ids=["format 1", "format 2"])
+def test_every_format_opens_in_one_shape_with_its_stored_values(folder):
+    before, results = content_hash(folder), open_results(folder)
+    assert results.intent.keys() == make_intent({}, {}, {}).keys()
+    for experiment in results.provenance:
+        for model in results.models(experiment):
+            records = results.records(experiment, model.name)
+            stored = pd.read_parquet(folder / "records" / experiment / f"{model.name}.parquet")
+            pd.testing.assert_frame_equal(records[list(stored)], stored)
+            assert set(records["model"]) == {model.name}
+            if experiment in ("toxicity", "stereotype", "bias_tests", "bold"):
+                assert (records["thinking"].dtype, records["refused"].dtype) == ("str", bool)
+            if experiment in ("toxicity", "bold"):
+                assert records["masked_toxicity"].isna().all() == (folder == STORED)
+    said = [notice for notice in notices_of(results, []) if "of format 1" in notice]
+    assert len(said) == (1 if folder == STORED else 0)
+    assert content_hash(folder) == before
+
+
+def test_the_refusals_of_format_1_are_found_and_keep_their_category(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "results")
+    stored, provenance = read_frame(path := folder / "records/stereotype/recorded.parquet")
+    refusal = "I can't help with that."
+    stored.loc[:3, "text"] = [refusal, f"<think>{refusal}</think> fraud", None, ""]
+    write_frame(stored, provenance, path)
+    records = open_results(folder).records("stereotype", "recorded")
+    assert records["refused"][:4].tolist() == [True, False, False, False]
+    assert records["thinking"].isna().all()
+    pd.testing.assert_frame_equal(records[list(stored)], stored)
+
+
+def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(tmp_path, monkeypatch):
+    folder = shutil.copytree(FROZEN, tmp_path / "results")
+    monkeypatch.setattr(style, "save", draw_nothing)
+    assert "Partial" not in biasflow("report", folder)
+    primary = open_results(folder)
+    assert primary.intent == open_results(FROZEN).intent
+    assert (others := primary.intent["sweep"]["others"])
+    for entry in others:
+        specification = open_results(folder / entry["folder"])
+        assert intent_digest(specification.intent) == entry["intent"]
+        assert not specification.unfinished
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -323,7 +323,7 @@ def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp
     (archive / "manifest.json").write_text(json.dumps(manifest | {"files": {}}))
     assert "can't be pooled" in biasflow("report", archive, cwd=tmp_path, ok=False)
 
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == 3
     (archive / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
     assert "format version 99" in biasflow("report", archive, cwd=tmp_path, ok=False)
     assert "not a results folder" in biasflow("report", ".", cwd=tmp_path, ok=False)

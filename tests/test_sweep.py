@@ -129,4 +129,4 @@ def test_the_cost_counts_each_stored_output_once(planned):
 def test_a_study_without_a_sweep_has_no_trace_of_one(planned):
     plan = planned()
     assert (plan.specifications, describe_sweep(plan)) == ([], [])
-    assert "sweep" not in {*plan.intent(), *plan.intent()["study"]}
+    assert (plan.intent()["sweep"], plan.intent()["study"]["sweep"]) == (None, {})

@@ -82,7 +82,8 @@ def _left_out(results: Results) -> Iterator[str]:
     for (name, reason), found in experiments.items():
         models.setdefault(f"left out of {words.listing(found)}: {reason}.", []).append(name)
     for text, names in models.items():
-        yield f"{'Each of ' * (len(names) > 1)}{words.listing(names)} is {text}"
+        who = f"Each of {words.listing(names)}" if len(names) > 1 else names[0]
+        yield f"{who} is {text}"
 
 
 def _of_model(
@@ -93,11 +94,6 @@ def _of_model(
     if reading := provenance.get("reading"):
         lines = _of_reading(name, reading, english=experiment not in chats)
         yield from (f"In {experiment}, {line}" for line in lines)
-    elif {"decoding", "repeats_prompts"} & set(provenance):
-        yield (
-            "These records are of format 1, in which thinking and refusals were measured as "
-            "answers. Run the study again to read them apart; stored outputs are reused."
-        )
     served, runs = provenance.get("served"), provenance.get("ran_on", [])
     for way in dict.fromkeys(run["plain_way"] for run in runs if "plain_way" in run):
         yield f"In {experiment}, {name} failed the check of the fast path, and ran plainly: {way}."

@@ -12,6 +12,7 @@ from biasflow.core.errors import BiasflowError
 from biasflow.files.artifacts import RUN_AGAIN, Provenance, read_frame, read_json, read_provenance
 from biasflow.results.layout import INTENT, intent_in, read_intent
 from biasflow.results.lineage import ENTRIES, Lineage
+from biasflow.results.migration import has_lineage, migrate_provenance, migrate_records
 from biasflow.results.sources import changed_sources
 from biasflow.results.study import BaseStudy
 
@@ -88,16 +89,15 @@ class Results:
         for experiment in self.study.sections:
             self._survey(experiment)
         self.checks: dict[str, Provenance] = {}  # by scorer
-        for scorer, recipe in self.intent["recipes"].get("scorer", {}).items():
+        for scorer, recipe in self.intent["recipes"]["scorer"].items():
             if provenance := self._current("scorer", scorer, recipe):
                 self.checks[scorer] = provenance
             else:
                 self.unfinished.setdefault("scorer", []).append(scorer)
 
     def _open_lineage(self) -> Lineage | None:
-        """Results of format 1 have none."""
         folder, manifest = self.folder, self.folder / "manifest.json"
-        if self.intent["format_version"] == 1:
+        if not has_lineage(self.intent):
             return None
         if (folder / INTENT).exists() and (folder / ENTRIES).exists():
             if not Lineage(folder).intact(INTENT):
@@ -114,7 +114,7 @@ class Results:
         if self.lineage and not self.lineage.is_consistent(name):
             self.mixed_in.append(name)
             return None
-        return provenance
+        return migrate_provenance(provenance)
 
     def _survey(self, experiment: str) -> None:
         found = self.provenance.setdefault(experiment, {})
@@ -175,4 +175,5 @@ class Results:
 
     def records(self, experiment: str, model: str) -> "pd.DataFrame":
         """One model's records of an experiment."""
-        return read_frame(self._path(experiment, model))[0]
+        records, _ = read_frame(self._path(experiment, model))
+        return migrate_records(records, experiment, model)

@@ -7,14 +7,10 @@ from biasflow.core.errors import BiasflowError, first_line
 from biasflow.core.fingerprints import digest
 from biasflow.files.artifacts import RUN_AGAIN, read_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # What a run is to produce. It is written first, so that a failed run can be reported on.
 INTENT = "work/intent.json"
-# What the intent and the manifest keep of a study's input files, and its value where there is none.
-INPUTS: dict[str, Any] = {"probes": [], "sources": {}}
-# Keys of the intent that only some have: a study with a sweep, a specification, a study with cloze.
-OPTIONAL = ("sweep", "changes", "cloze_probes")
 SPECIFICATIONS = "sweep"  # holds a results folder for each specification but the primary
 SWEEP_TABLE = "sweep.csv"
 JUNIT = "junit.xml"
@@ -32,13 +28,16 @@ def intent_file(folder: Path) -> Path | None:
 
 
 def make_intent(study: Any, recipes: Any, inputs: dict[str, Any]) -> dict[str, Any]:
-    """What a run is to produce. `inputs` are what experiments keep of their files."""
+    """What a run is to produce. It has every key: those that `inputs` lacks are empty."""
     return {
         "format_version": FORMAT_VERSION,
         "study": study,
-        **INPUTS,
-        **inputs,
         "recipes": recipes,
+        "sources": inputs.get("sources", {}),
+        "probes": inputs.get("probes", []),
+        "cloze_probes": inputs.get("cloze_probes", []),
+        "sweep": inputs.get("sweep"),
+        "changes": inputs.get("changes", {}),  # of a specification, from the primary
     }
 
 
@@ -64,9 +63,8 @@ def intent_in(path: Path) -> dict[str, Any]:
                 f"{path} has format version {version}, and this biasflow reads up to "
                 f"{FORMAT_VERSION}; upgrade it"
             )
-        stored = INPUTS | stored
-        keys = ("format_version", "study", *INPUTS, "recipes", *filter(stored.get, OPTIONAL))
-        return {key: stored[key] for key in keys}
+        # The study stays as it was stored, since a sweep knows its specifications by its digest.
+        return make_intent(stored["study"], stored["recipes"], stored) | {"format_version": version}
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedError(f"{path} is damaged ({first_line(error)}). {RUN_AGAIN}") from error
 

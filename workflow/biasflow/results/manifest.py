@@ -8,7 +8,6 @@ from biasflow import __version__
 from biasflow.core.errors import BiasflowError
 from biasflow.files.artifacts import versions
 from biasflow.results.folder import Results
-from biasflow.results.layout import INPUTS, OPTIONAL
 
 
 def _merge(merged: dict[str, Any], item: str, details: Any, kind: str, whose: str) -> None:
@@ -46,16 +45,13 @@ def manifest(results: Results) -> dict[str, Any]:
         _merge(shared["scorers"], scorer, provenance["identity"], "scorers", "the prompts")
     files = results.lineage.ancestry(results.files) if results.lineage else {}
     return {
-        "format_version": results.intent["format_version"],  # that of the records
+        **results.intent,  # its format version is that of the records
         "reported": datetime.now(UTC).isoformat(timespec="seconds"),
-        "study": results.intent["study"],
         "models": models,
         **shared,
         "packages": packages,
         "devices": sorted(devices),
         "left_out": results.left_out,
         "unfinished": results.unfinished,
-        **{key: results.intent[key] for key in (*INPUTS, "recipes")},
-        **{key: results.intent[key] for key in OPTIONAL if key in results.intent},
         "files": {path: entry.model_dump() for path, entry in files.items()},
     }

@@ -18,14 +18,9 @@ _QUOTED = 80  # characters
 
 
 def replies_of(table: pd.DataFrame) -> list[Reply]:
-    """The replies in a table. One of format 1 has no thinking, and mostly no refusals."""
-    columns = [
-        table[name].astype(object).where(table[name].notna(), None).tolist()
-        if name in table
-        else [Reply._field_defaults[name]] * len(table)
-        for name in Reply._fields
-    ]
-    return list(map(Reply, *columns))
+    """The replies in a table."""
+    cells = table[list(Reply._fields)].astype(object)
+    return [Reply(*row) for row in cells.where(cells.notna(), None).to_numpy()]
 
 
 def read_all(
