@@ -84,12 +84,8 @@ class _Piece(NamedTuple):
 
 def to_latex(table: Table, study: str) -> str:
     """A table environment, with its caption and label. A large table goes on in further ones."""
-    return _TEMPLATES.get_template("table.tex").render(
-        table=table,
-        label=_label(study, table.name),
-        short_label=re.sub(r"[^A-Za-z0-9]", "-", table.name),
-        pieces=_pieces(table),
-    )
+    template = _TEMPLATES.get_template("table.tex")
+    return template.render(table=table, label=_label(study, table.name), pieces=_pieces(table))
 
 
 def figure_latex(name: str, caption: str, files: Sequence[str], study: str) -> str:
