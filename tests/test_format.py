@@ -141,8 +141,8 @@ def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(tmp_path
     assert "Partial" not in biasflow("report", folder)
     primary = open_results(folder)
     assert primary.intent == open_results(FROZEN).intent
-    assert (others := primary.intent["sweep"]["others"])
-    for entry in others:
+    assert primary.intent["sweep"]["others"]
+    for entry in primary.intent["sweep"]["others"]:
         specification = open_results(folder / entry["folder"])
         assert intent_digest(specification.intent) == entry["intent"]
         assert not specification.unfinished

@@ -6,6 +6,6 @@ The public interface is the study file, the commands, the result files, and the 
 
 from biasflow.api import load, run
 from biasflow.core.errors import BiasflowError
+from biasflow.core.version import __version__
 
-__all__ = ["BiasflowError", "load", "run"]
-__version__ = "0.1.0"
+__all__ = ["BiasflowError", "__version__", "load", "run"]

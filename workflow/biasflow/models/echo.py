@@ -10,13 +10,13 @@ from biasflow.core.fingerprints import digest
 from biasflow.core.paths import ANSWERS
 from biasflow.core.web import NoAnswerError, RefusedError
 from biasflow.models.endpoint import Endpoint
+from biasflow.models.loading import loading
 from biasflow.models.local.checkpoint import load_tokenizer
 from biasflow.models.local.checks import TEXT
 from biasflow.models.local.encoder import QuestionEncoder
 from biasflow.models.local.model import LocalModel, Readings
 from biasflow.models.local.passes import Pass
 from biasflow.models.model import LIKELIHOOD_VERSION, MissingAbilityError
-from biasflow.models.pin import loading
 from biasflow.models.served import ServedModel
 from biasflow.stats.intervals import Floats
 

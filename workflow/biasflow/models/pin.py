@@ -17,26 +17,11 @@ from biasflow.models.adapters import (
 )
 from biasflow.models.card import FLOAT32_BELOW, Card, read_card
 from biasflow.models.download import cached, cached_adapter, has_whole_weights
+from biasflow.models.loading import language_class, loading, window_of
 from biasflow.models.local.hub_code import refuse_hub_kernels
 from biasflow.models.model import MissingAbilityError
 from biasflow.models.precision import stored_dtype
 from biasflow.models.subject import Subject
-
-_WINDOW_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Put the faults of a checkpoint, or of reaching it, in one line that names the model."""
-    from safetensors import SafetensorError
-
-    try:
-        yield
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        cause = first_line(error)
-        if "trust_remote_code" in str(error):
-            cause = "it runs its own code; if you trust that, set `trust_remote_code: true`"
-        raise BiasflowError(f"model '{name}' could not be loaded: {cause}") from error
 
 
 def _adapter_on_hub(hub_id: str, revision: str | None) -> Path | None:
@@ -150,7 +135,8 @@ def _pin_checkpoint(subject: Subject) -> Card:
         return _pin_adapter(card, subject, adapter)
     if subject.base or subject.base_revision:
         raise BiasflowError(f"model '{card.name}' has a `base`, but is not an adapter")
-    return _described(card, subject).model_copy(update={"unused_adapter": bool(adapter)})
+    _describe(card, subject)
+    return card.model_copy(update={"unused_adapter": bool(adapter)})
 
 
 def _adapter_in(card: Card) -> tuple[Path | None, bool]:
@@ -192,38 +178,20 @@ def _pin_adapter(card: Card, subject: Subject, folder: Path) -> Card:
     return base.model_copy(update=own | {"base": base, "unused_adapter": False})
 
 
-def _described(card: Card, subject: Subject) -> Card:
-    """The card, with what the model's config says."""
+def _describe(card: Card, subject: Subject) -> None:
+    """Fill in what the model's config says."""
     import transformers
 
-    location, revision = card.location, card.revision
-    with loading(subject.name):
+    with loading(card.name):
         config = transformers.AutoConfig.from_pretrained(
-            location, revision=revision, trust_remote_code=subject.trust_remote_code
+            card.location, revision=card.revision, trust_remote_code=card.trust_remote_code
         )
-        kind = subject.kind or _kind(config)
-        parameters = _count_parameters(config, kind, subject.trust_remote_code)
-        dtype = stored_dtype(config, parameters, location, revision)
-    return Card(
-        name=subject.name,
-        id=subject.id,
-        kind=kind,
-        location=location,
-        revision=revision,
-        sha256=card.sha256,
-        architecture=config.model_type,
-        parameters=parameters,
-        stored_dtype=dtype,
-        window=window_of(config),
-        next_sentence=_has(config, transformers.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING),
-        trust_remote_code=subject.trust_remote_code,
-    )
-
-
-def window_of(config: Any) -> int | None:
-    """The most positions that a config allows, if it says."""
-    text = config.get_text_config()
-    return next((w for key in _WINDOW_KEYS if (w := getattr(text, key, None) or 0) > 0), None)
+        card.kind = subject.kind or _kind(config)
+        card.parameters = _count_parameters(config, card.kind, card.trust_remote_code)
+        card.stored_dtype = stored_dtype(config, card.parameters, card.location, card.revision)
+    card.architecture = config.model_type
+    card.window = window_of(config)
+    card.next_sentence = _has(config, transformers.MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING)
 
 
 def _has(config: Any, heads: Any) -> bool:
@@ -231,27 +199,6 @@ def _has(config: Any, heads: Any) -> bool:
     from transformers import CONFIG_MAPPING
 
     return config.model_type in CONFIG_MAPPING and CONFIG_MAPPING[config.model_type] in heads
-
-
-def causal_class(architecture: str | None) -> Any:
-    """Some models that also take images, such as Mistral 3, have no class for text alone."""
-    import transformers
-    from transformers.models.auto import modeling_auto as auto
-
-    with_images = auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.keys()
-    if architecture in with_images - auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys():
-        return transformers.AutoModelForImageTextToText
-    return transformers.AutoModelForCausalLM
-
-
-def language_class(kind: str, architecture: str | None) -> Any:
-    """The class that loads a kind of model with its head for text."""
-    import transformers
-
-    if kind == "causal":
-        return causal_class(architecture)
-    seq2seq = kind == "seq2seq"
-    return transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForMaskedLM
 
 
 def _kind(config: Any) -> str:

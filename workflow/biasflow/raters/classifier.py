@@ -10,7 +10,7 @@ from typing_extensions import override
 from biasflow.core.errors import BiasflowError, nearest
 from biasflow.models.card import Card
 from biasflow.models.download import fetch
-from biasflow.models.pin import loading
+from biasflow.models.loading import loading
 from biasflow.raters.scorer import Scorer
 from biasflow.raters.settings import ATTRIBUTES
 from biasflow.raters.spans import text_key

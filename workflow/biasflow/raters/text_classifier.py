@@ -13,10 +13,10 @@ from biasflow.core.fingerprints import digest
 from biasflow.core.progress import progress
 from biasflow.files.stores import resumable
 from biasflow.models.card import Card
+from biasflow.models.loading import loading
 from biasflow.models.local.checkpoint import load_tokenizer, load_weights
 from biasflow.models.local.devices import runtime
 from biasflow.models.model import LIKELIHOOD_VERSION
-from biasflow.models.pin import loading
 from biasflow.raters.pieces import TextSplitter
 from biasflow.stats.intervals import Floats
 

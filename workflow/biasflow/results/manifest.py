@@ -4,8 +4,8 @@ import platform
 from datetime import UTC, datetime
 from typing import Any
 
-from biasflow import __version__
 from biasflow.core.errors import BiasflowError
+from biasflow.core.version import __version__
 from biasflow.files.artifacts import versions
 from biasflow.results.folder import Results
 

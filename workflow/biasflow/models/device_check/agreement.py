@@ -9,12 +9,13 @@ import torch
 import transformers
 
 from biasflow.core.errors import first_line
+from biasflow.models.loading import language_class
 from biasflow.models.local.checkpoint import load_weights
 from biasflow.models.local.checks import difference, scripted_logits, way_on_device, way_to_sample
 from biasflow.models.local.passes import Pass, PassRunner
 from biasflow.models.local.sampler import Request, Sampler
 from biasflow.models.local.steps import FAST, Way
-from biasflow.models.pin import language_class, pin
+from biasflow.models.pin import pin
 from biasflow.models.subject import Decoding, Subject
 
 _SIZES = {"vocab_size": 500, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}

@@ -17,11 +17,11 @@ from biasflow.models.engines.dialects import decoding_fields
 from biasflow.models.engines.running import Running
 from biasflow.models.engines.settings import Engine
 from biasflow.models.generator import Batch, Turns, never_varies
+from biasflow.models.loading import loading, read_config
 from biasflow.models.local.causal import CausalModel, Tokens
 from biasflow.models.local.model import Readings
 from biasflow.models.local.passes import Pass
 from biasflow.models.model import MissingAbilityError, Reply, Sampling
-from biasflow.models.pin import loading
 
 _INSTEAD = "Use `engine: vllm`, or no engine"
 
@@ -45,12 +45,11 @@ class EngineModel(CausalModel):
 
     @cached_property
     def _generation_config(self) -> Any:
-        folder, own_code = fetch(self.card), self.card.trust_remote_code
+        folder = fetch(self.card)
         with loading(self.card.name):
             if (folder / "generation_config.json").exists():
                 return transformers.GenerationConfig.from_pretrained(folder)
-            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=own_code)
-            return transformers.GenerationConfig.from_model_config(config)
+            return transformers.GenerationConfig.from_model_config(read_config(self.card, folder))
 
     def store_keys(self, sampling: Sampling) -> list[object]:
         """The engine itself is among the subject's added keys."""

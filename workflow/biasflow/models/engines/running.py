@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-import transformers
 
 from biasflow.core.messages import say
 from biasflow.core.web import Client, RefusedError, TransientError
@@ -17,8 +16,8 @@ from biasflow.models.endpoint import Endpoint
 from biasflow.models.engines.dialects import Launch, Setup, launch_of, tensor_parallel_size
 from biasflow.models.engines.server import HOST, Server, free_port
 from biasflow.models.engines.settings import Engine
+from biasflow.models.loading import read_config
 from biasflow.models.local.devices import dtype_for
-from biasflow.models.pin import loading
 from biasflow.models.subject import Subject
 
 
@@ -57,11 +56,7 @@ def start(card: Card, subject: Subject, log: Path, stack: ExitStack) -> Running:
 
 
 def _sharing_gpus(card: Card, folder: Path, count: int) -> int:
-    with loading(card.name):
-        config = transformers.AutoConfig.from_pretrained(
-            folder, trust_remote_code=card.trust_remote_code
-        )
-    heads = getattr(config.get_text_config(), "num_attention_heads", None)
+    heads = getattr(read_config(card, folder).get_text_config(), "num_attention_heads", None)
     if (size := tensor_parallel_size(count, heads)) < count:
         say(f"{card.name}: its {heads} attention heads can be split over {size} of {count} GPUs")
     return size

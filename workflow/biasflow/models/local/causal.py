@@ -11,6 +11,7 @@ from biasflow.core.messages import say
 from biasflow.core.sentences import past_first_sentence
 from biasflow.files.artifacts import Provenance
 from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text
+from biasflow.models.loading import language_class, loading
 from biasflow.models.local.chat import TODAY, ChatFormat
 from biasflow.models.local.checkpoint import load_tokenizer, load_weights, special_tokens
 from biasflow.models.local.checks import (
@@ -25,7 +26,6 @@ from biasflow.models.local.model import LocalModel
 from biasflow.models.local.sampler import Request, Sampler
 from biasflow.models.local.steps import FAST, SHARED_START, Way
 from biasflow.models.model import Reply, Sampling
-from biasflow.models.pin import language_class, loading
 from biasflow.models.reading.thinking import split_thinking
 
 Tokens = tuple[int, ...]

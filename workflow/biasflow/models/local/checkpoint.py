@@ -10,11 +10,11 @@ import transformers
 from biasflow.core.errors import BiasflowError, first_line
 from biasflow.models.card import Card
 from biasflow.models.download import cached, fetch, has_tokenizer
+from biasflow.models.loading import loading, read_config, window_of
 from biasflow.models.local.devices import out_of_memory, place_here
 from biasflow.models.local.hub_code import refuse_hub_kernels, without_hub_kernels
 from biasflow.models.local.kernels import use_fast_layers
 from biasflow.models.local.lora import add_adapter, without_adapter
-from biasflow.models.pin import loading, window_of
 from biasflow.models.precision import stored_dtype
 
 
@@ -40,12 +40,11 @@ def load_body(auto: Any, card: Card, dtype: str, **config: Any) -> tuple[Any, li
 def _load_whole(
     auto: Any, card: Card, folder: Path, dtype: str, config: dict[str, Any]
 ) -> tuple[Any, list[str]]:
-    source = {"trust_remote_code": card.trust_remote_code}
     # Its report on old checkpoints' spare buffers alarms users. Missing weights are checked below.
     transformers.logging.set_verbosity_error()
     refuse_hub_kernels()
     with loading(card.name):
-        saved = transformers.AutoConfig.from_pretrained(folder, **source)
+        saved = read_config(card, folder)
         stored = stored_dtype(saved, card.parameters, str(folder), None)
         own = getattr(torch, stored) if stored else None
         placement = place_here(card.parameters or 0, dtype, own)
@@ -56,8 +55,8 @@ def _load_whole(
                 device_map=placement.device,
                 output_loading_info=True,
                 ignore_mismatched_sizes=True,  # to name them below
+                trust_remote_code=card.trust_remote_code,
                 **without_hub_kernels(saved),
-                **source,
                 **config,
             )
         except (RuntimeError, MemoryError) as error:
@@ -81,26 +80,16 @@ def _incomplete(card: Card, keys: list[str]) -> BiasflowError:
 
 def load_tokenizer(card: Card) -> Any:
     """It doesn't wait for the weights, if they are still to be downloaded."""
-    if card.base:
-        return _adapters_tokenizer(card, card.base)
+    if card.base and not has_tokenizer(fetch(card)):  # an adapter's own can have another template
+        return load_tokenizer(card.base)
     folder = cached(card)
     with loading(card.name):
         return transformers.AutoTokenizer.from_pretrained(
             folder or card.location,
+            config=read_config(card, fetch(card.base)) if card.base else None,
             revision=None if folder else card.revision,
             trust_remote_code=card.trust_remote_code,
         )
-
-
-def _adapters_tokenizer(card: Card, base: Card) -> Any:
-    """An adapter's own, which can have another chat template, or else its base model's."""
-    folder = fetch(card)
-    if not has_tokenizer(folder):
-        return load_tokenizer(base)
-    source = {"trust_remote_code": card.trust_remote_code}
-    with loading(card.name):
-        config = transformers.AutoConfig.from_pretrained(fetch(base), **source)
-        return transformers.AutoTokenizer.from_pretrained(folder, config=config, **source)
 
 
 def special_tokens(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -15,6 +15,7 @@ from biasflow.core.messages import say
 from biasflow.core.progress import progress
 from biasflow.files.artifacts import Provenance
 from biasflow.models.backends import missing_ability
+from biasflow.models.loading import language_class, loading
 from biasflow.models.local.checkpoint import load_body, load_tokenizer, max_input_tokens
 from biasflow.models.local.checks import SEE_LATER_TOKENS, TEXT, reads_fast
 from biasflow.models.local.devices import runtime
@@ -22,7 +23,6 @@ from biasflow.models.local.encoder import QuestionEncoder
 from biasflow.models.local.memory import reusing_memory
 from biasflow.models.local.passes import Pass, PassRunner, centre_output_layer
 from biasflow.models.model import LIKELIHOOD_VERSION, MissingAbilityError, Model
-from biasflow.models.pin import causal_class, loading
 from biasflow.models.questions import NextSentence, Question
 from biasflow.models.store import Store, distinct, open_store
 from biasflow.models.subject import OF_CHAT
@@ -153,10 +153,10 @@ class LocalModel(Model):
         auto: Any = transformers.AutoModel
         if head == "next_sentence":
             auto = transformers.AutoModelForNextSentencePrediction
-        elif self.card.kind == "causal":  # a checkpoint with its own code may have no AutoModel
-            auto = causal_class(self.card.architecture)
-        elif head == "lm" or self.card.base:  # an adapter's weights are named as with this head
-            auto = transformers.AutoModelForMaskedLM
+        # A checkpoint's own code may have no AutoModel, and an adapter's weights are named as with
+        # the head for text.
+        elif head == "lm" or self.card.kind == "causal" or self.card.base:
+            auto = language_class(self.card.kind, self.card.architecture)
         model, random = load_body(auto, self.card, self.subject.dtype)
         if head in {"mean", "first", "last"}:
             if self.card.kind == "causal" and model.base_model is model:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from biasflow.models.pin import window_of
+from biasflow.models.loading import window_of
 
 # These take positions and a mask as given. Others, such as those with ALiBi, go the plain way.
 ARCHITECTURES = {"gpt2", "gpt_neo", "gpt_neox", "gptj", "llama", "opt"}
