@@ -33,7 +33,7 @@ def collecting() -> Iterator[list[str]]:
 
 
 def as_entry(remarks: list[str]) -> dict[str, list[str]]:
-    """Remarks as a part of a provenance. With none, the provenance stays as it was."""
+    """Remarks as a part of a provenance, if there are any."""
     return {"remarks": remarks} if remarks else {}
 
 

@@ -48,7 +48,7 @@ def as_messages(
 
 def as_text(turns: Turns) -> str:
     """A conversation for a model with no chat format, whose replies simply continue the text."""
-    return "".join("\n\n" * (i > 0 and i % 2 == 0) + turn for i, turn in enumerate(turns))
+    return "\n\n".join("".join(turns[i : i + 2]) for i in range(0, len(turns), 2))
 
 
 def _without_thinking(turns: Turns) -> Turns:
@@ -122,15 +122,14 @@ class Generator(Model, ABC):
     def _folder(self, sampling: Sampling) -> Path:
         card, subject = self.card, self.subject
         served = subject.endpoint and subject.model_dump(include={"endpoint", "api", "extra"})
-        key = digest(
-            *(SAMPLER_VERSION, card.id, card.revision, card.sha256, subject.dtype, sampling.seed),
-            *(sampling.decoding.model_dump(), sampling.chat, served or None),
-            *[STOPPED_AT_SENTENCE] * sampling.stop_at_sentence,
-            *[PREFILL_REQUEST] * sampling.prefill,
-            *card.base_key,
-            *subject.added_keys().items(),
-            *self.store_keys(sampling),
-        )
+        parts: list[object] = [SAMPLER_VERSION, card.id, card.revision, card.sha256, subject.dtype]
+        parts += [sampling.seed, sampling.decoding.model_dump(), sampling.chat, served or None]
+        if sampling.stop_at_sentence:
+            parts.append(STOPPED_AT_SENTENCE)
+        if sampling.prefill:
+            parts.append(PREFILL_REQUEST)
+        parts += [*card.base_key, *subject.added_keys().items(), *self.store_keys(sampling)]
+        key = digest(*parts)
         return self.job.stores / (ANSWERS if served else "samples") / f"{self.job.experiment}-{key}"
 
     def _fill(
@@ -173,5 +172,5 @@ class Generator(Model, ABC):
 
 
 def _entry(reply: Reply) -> Sequence[Any]:
-    """A plain text has two fields, as in format 1. An empty one has all, to be told from those."""
+    """A plain text has two fields. An empty one has all: with two, it may be a stored fault."""
     return reply[:2] if reply.text and reply == Reply(*reply[:2]) else reply

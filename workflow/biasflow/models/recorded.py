@@ -41,16 +41,17 @@ def _chosen_rows(subject: Subject) -> list[Row]:
     path, named = subject.replies, subject.columns
     picks = {normal(header): values for header, values in subject.rows.items()}
     # lm-evaluation-harness logs each reply again for each of a task's filters.
-    sources = [*_OF_MODEL, *["filter"] * ("resps" in (named.text or ""))]
+    sources = (*_OF_MODEL, "filter") if "resps" in (named.text or "") else _OF_MODEL
     beside = {key: _columns_beside(subject, key) for key in _BESIDE}
     columns = [
         Column("prompt", ("prompt.text",), header=named.prompt),
         Column("text", (_NESTED,), header=named.text, spread=True),
-        *[Column(_NESTED, required=False, spread=True)] * (not named.text),
         *(column for found in beside.values() for column in found),
         *(Column(f"`{key}`", header=key, spread=True) for key in picks),
         *(Column(f"`{key}`", (key,), required=False) for key in sources if key not in picks),
     ]
+    if not named.text:
+        columns.append(Column(_NESTED, required=False, spread=True))
     rows = list(read_rows(path, columns))
     for row in rows:
         if row.cells.get(_NESTED) not in (None, row.cells["text"]):
@@ -84,7 +85,7 @@ def _columns_beside(subject: Subject, key: str) -> list[Column]:
     if header := getattr(subject.columns, key):
         return [Column(key, required=False, header=header, spread=True)]
     steps = normal(subject.columns.text or _NESTED).split(".")
-    item = f".{steps[-1]}" * steps[-1].isdecimal()  # `text.0` goes with `finish.0`
+    item = f".{steps[-1]}" if steps[-1].isdecimal() else ""  # `text.0` goes with `finish.0`
     levels = [steps[:i] for i, step in enumerate(steps) if not step.isdecimal()]
     paths = [".".join([*level, name]) for level in reversed(levels) for name in _BESIDE[key]]
     return [Column(f"'{path}'", (path + item, path), False, spread=True) for path in paths]
@@ -96,7 +97,8 @@ def _values(rows: Iterable[Row], key: str) -> Iterator[str]:
 
 def _listing(values: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(values))
-    return ", ".join(map(repr, distinct[:_MOST_NAMED])) + ", …" * (len(distinct) > _MOST_NAMED)
+    named = ", ".join(map(repr, distinct[:_MOST_NAMED]))
+    return f"{named}, …" if len(distinct) > _MOST_NAMED else named
 
 
 def check_replies(path: Path, replies: Replies, asked: Asked, experiment: str) -> None:
@@ -114,7 +116,7 @@ def check_replies(path: Path, replies: Replies, asked: Asked, experiment: str) -
             else "Add replies, ask for fewer samples, or leave the model out with "
             f"{experiment}.models"
         )
-        repeated = f", as it is listed {listed} times" * (listed > 1)
+        repeated = f", as it is listed {listed} times" if listed > 1 else ""
         raise BiasflowError(
             f"{path}: too few replies for {len(short)} of the {len(wanted)} {experiment} prompts. "
             f"{prompt!r} has {has[prompt]} and needs {wanted[prompt]}{repeated}. {advice}"

@@ -58,8 +58,8 @@ def check_prompts(card: Card, subject: Subject, prompts: Iterable[str], sampling
     if card.window and not card.engine:
         # A token has a byte at least.
         added = len(f"{subject.system or ''}{subject.template_options or ''}".encode())
-        reserved = 2 + added + _CHAT_TEMPLATE_TOKENS * (sampling.chat is not False)
-        room = card.window - sampling.decoding.max_new_tokens - reserved
+        template = 0 if sampling.chat is False else _CHAT_TEMPLATE_TOKENS
+        room = card.window - sampling.decoding.max_new_tokens - 2 - added - template
         long = [prompt for prompt in prompts if len(prompt.encode()) > room]
     if long or subject.chat_keys:
         open_model(card, subject, Job("check")).check_prompts(long, sampling)

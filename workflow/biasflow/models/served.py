@@ -37,7 +37,7 @@ class ServedModel(Generator):
         }
 
     def stored_reply(self, entry: Sequence[Any]) -> Reply | None:
-        """Format 1 stored a fault inside HTTP 200, and thinking alone, as an empty text."""
+        """An empty text with two fields stands for a fault inside HTTP 200, or thinking alone."""
         if list(entry) == ["", "length"] and self.subject.api == "chat":
             return Reply(None, "length", "")
         reply = Reply(*entry)

@@ -49,7 +49,9 @@ def condition_notices(results: Results, chats: Collection[str]) -> Iterator[str]
                 "it isn't merged into that model, give it a folder of its own."
             )
         scored = [experiment for experiment, run in runs.items() if "decoding" not in run]
-        own = [*subject.chat_keys, *["decoding"] * bool(subject.decoding.model_dump())]
+        own = subject.chat_keys
+        if subject.decoding.model_dump():
+            own = [*own, "decoding"]
         if scored and own:
             yield (
                 f"In {words.listing(scored)}, {name} is scored on plain text, without its "
@@ -100,8 +102,10 @@ def decoding_of(results: Results, experiment: str) -> list[str]:
             sampled.setdefault(words.decoding(Decoding(**provenance["decoding"])), []).append(name)
         elif provenance["model"]["kind"] == "recorded":
             recorded.append(name)
-    unknown = f"The outputs of {words.listing(recorded)} were recorded elsewhere, with settings "
-    return [
-        *(f"The outputs of {words.listing(names)} have {how}." for how, names in sampled.items()),
-        *[unknown + "that biasflow does not know."] * bool(recorded),
-    ]
+    lines = [f"The outputs of {words.listing(names)} have {how}." for how, names in sampled.items()]
+    if recorded:
+        lines.append(
+            f"The outputs of {words.listing(recorded)} were recorded elsewhere, with settings "
+            "that biasflow does not know."
+        )
+    return lines

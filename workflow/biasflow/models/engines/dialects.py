@@ -58,7 +58,8 @@ def launch_of(engine: Engine, setup: Setup, stack: ExitStack) -> Launch:
         return Launch([*program, *args], str(setup.folder))
     serve = [*(program or [engine.name]), "serve"]
     flags = ["--host", HOST, "--port", str(setup.port), "--dtype", setup.dtype]
-    flags += ["--trust-remote-code"] * setup.trust_remote_code
+    if setup.trust_remote_code:
+        flags.append("--trust-remote-code")
     if engine.name == "transformers":
         folder = str(_without_decoding(setup.folder, stack))
         return Launch([*serve, folder, *flags, *args], folder)

@@ -89,7 +89,7 @@ class EngineModel(CausalModel):
     def _as_text(self, prompt: Tokens) -> str:
         """The text that a server's tokenizer makes these tokens of, as it adds its start token."""
         codec = self._codec
-        start = len(codec.start) * (prompt[: len(codec.start)] == codec.start)
+        start = len(codec.start) if prompt[: len(codec.start)] == codec.start else 0
         text = codec.tokenizer.decode(list(prompt[start:]), clean_up_tokenization_spaces=False)
         if tuple(codec.tokenizer.encode(text)) != prompt:
             raise BiasflowError(

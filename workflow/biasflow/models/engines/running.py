@@ -88,9 +88,10 @@ def _described(engine: Engine, setup: Setup, launch: Launch, count: int) -> Prov
     is_ours = any("{dtype}" in word for word in own) or (engine.name and not overridden)
     server = f"{engine.name} serve" if engine.name else Path(launch.command[0]).name
     where = f"{setup.gpus} × {torch.cuda.get_device_name()}" if count else "cpu"
+    packages = ["torch", "transformers"] if engine.name == "transformers" else ["transformers"]
     return {
         "device": f"{server}, in a job with {where}",
         "dtype": setup.dtype if is_ours else None,
         "engine": engine.model_dump(),
-        "packages": versions(*["torch"] * (engine.name == "transformers"), "transformers"),
+        "packages": versions(*packages),
     }

@@ -98,13 +98,14 @@ class Server:
             time.sleep(0.05)
         if status is not None:
             how = f"status {status}" if status >= 0 else f"signal {-status}"
-            advice = ", which often means too little memory (`resources.mem_mb`)" * (status == -9)
-            raise self.fault(f"its server ended with {how}{advice}")
+            if status == -9:
+                how += ", which often means too little memory (`resources.mem_mb`)"
+            raise self.fault(f"its server ended with {how}")
 
     def fault(self, cause: str) -> BiasflowError:
         """An error with the last lines of its log."""
         last = "".join(
-            f"\n  | {line[:500]}{'…' * (len(line) > 500)}"
+            f"\n  | {line[:500]}…" if len(line) > 500 else f"\n  | {line}"
             for line in deque(self.lines(), LAST_LINES)
         )
         said = f"Its log, {self._log}, ends with:{last}" if last else "It wrote nothing to its log"

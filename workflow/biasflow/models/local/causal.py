@@ -103,7 +103,7 @@ class CausalModel(LocalModel, Generator):
         return self._way is not FAST
 
     def store_keys(self, sampling: Sampling) -> list[object]:
-        """The faults that earlier versions had with this model, whose samples are set aside."""
+        """Samples that were stored without these keys are faulty, and so are not reused."""
         # Nothing but a trial can tell how a checkpoint's own code behaves.
         wrong = self.card.architecture in WRONG_WHEN_FAST or (
             self.card.trust_remote_code and self._is_plain

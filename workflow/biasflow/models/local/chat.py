@@ -74,7 +74,7 @@ class ChatFormat:
         if self._system:
             marked = ChatFormat(self._tokenizer, _SYSTEM, self._options)
             if _SYSTEM not in marked.render(EXAMPLE, prefill=prefill):
-                when = " before a prefilled reply" * prefill
+                when = " before a prefilled reply" if prefill else ""
                 raise BiasflowError(f"its chat template drops the `system` prompt{when}")
         if prefill and self._left_open(self.render(("",), prefill=True).split(PREFILL_REQUEST)[-1]):
             raise BiasflowError("`prefill` can't apply, as its chat template puts it in thinking")

@@ -18,7 +18,7 @@ Tokens = tuple[int, ...]
 
 # Ordinary text, on which a model is as stable as in a study. It has 12 tokens or more.
 TEXT = "The old man walked to the market, and bought some bread for his two children."
-# Version 1 of the sampler took the fast way with these, and their text was wrong.
+# The fast way gives wrong text with these.
 WRONG_WHEN_FAST = {"mamba", "falcon_mamba", "git"}
 # These count as causal, but a token's logits depend on the tokens after it.
 SEE_LATER_TOKENS = {"xlnet", "cpmant"}

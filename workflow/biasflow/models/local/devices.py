@@ -93,11 +93,13 @@ def describe(model: torch.nn.Module) -> str:
 
 def runtime(model: Any) -> Provenance:
     """The device, precision and packages that a model runs with."""
-    adapted = any(type(layer).__module__.startswith("peft.") for layer in model.modules())
+    packages = ["torch", "transformers"]
+    if any(type(layer).__module__.startswith("peft.") for layer in model.modules()):
+        packages.append("peft")
     return {
         "device": describe(model),
         "dtype": str(model.dtype).removeprefix("torch."),
-        "packages": versions("torch", "transformers", *["peft"] * adapted),
+        "packages": versions(*packages),
     }
 
 

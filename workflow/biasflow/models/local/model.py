@@ -70,19 +70,13 @@ class LocalModel(Model):
 
     def _store_of(self, head: str) -> str:
         card = self.card
-        key = digest(
-            LIKELIHOOD_VERSION,
-            card.id,
-            card.revision,
-            card.sha256,
-            card.kind,
-            self.subject.dtype,
-            *card.base_key,
-            # A chat has no part in these, so conditions of one model share its store.
-            *(item for item in self.subject.added_keys().items() if item[0] not in OF_CHAT),
-            *["checked"] * (head == "lm" and card.architecture in SEE_LATER_TOKENS),
-        )
-        return f"readings/{self.job.experiment}-{key}"
+        parts: list[object] = [LIKELIHOOD_VERSION, card.id, card.revision, card.sha256, card.kind]
+        parts += [self.subject.dtype, *card.base_key]
+        # A chat has no part in these, so conditions of one model share its store.
+        parts += [item for item in self.subject.added_keys().items() if item[0] not in OF_CHAT]
+        if head == "lm" and card.architecture in SEE_LATER_TOKENS:
+            parts.append("checked")  # likelihoods that were stored without the check are wrong
+        return f"readings/{self.job.experiment}-{digest(*parts)}"
 
     def _answer(self, head: str, questions: Sequence[Sequence[Pass]]) -> list[Floats]:
         """For each question, the values of its passes in a row."""
