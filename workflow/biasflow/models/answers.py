@@ -39,10 +39,8 @@ def reply_in(answer: Any, *, chat: bool) -> Reply:
         text, thinking = _parts(message)
     except (KeyError, TypeError, AttributeError):
         raise TransientError("its answer holds no reply") from None
-    if (
-        chat and not text and finish == "length"
-    ):  # some servers count the thinking, and never show it
-        thinking = thinking or ""
+    if chat and not text and finish == "length":
+        thinking = thinking or ""  # some servers count the thinking, and never show it
     if text is None and thinking is None and finish != "filtered":
         raise TransientError("its answer holds no reply")
     return Reply(text, finish, thinking, bool(message.get("refusal")))

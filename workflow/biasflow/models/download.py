@@ -44,31 +44,29 @@ def has_whole_weights(hub_id: str, revision: str) -> bool:
     return any(name.startswith(_FORMATS) for name in names)
 
 
-def cached_adapter(hub_id: str, revision: str) -> Path | None:
-    """The folder of an adapter from the hub, if all of its own files are at hand."""
+def _folder_in_cache(hub_id: str, revision: str, config: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    config = try_to_load_from_cache(hub_id, ADAPTER_CONFIG, revision=revision)
-    if not isinstance(config, str):
-        return None
-    folder = Path(config).parent
-    return folder if any((folder / name).exists() for name in ADAPTER_FORMATS) else None
+    found = try_to_load_from_cache(hub_id, config, revision=revision)
+    return Path(found).parent if isinstance(found, str) else None
+
+
+def cached_adapter(hub_id: str, revision: str) -> Path | None:
+    """The folder of an adapter from the hub, if all of its own files are at hand."""
+    folder = _folder_in_cache(hub_id, revision, ADAPTER_CONFIG)
+    return folder if folder and any((folder / name).exists() for name in ADAPTER_FORMATS) else None
 
 
 def cached(card: Card) -> Path | None:
     """The model's folder, if all of it is at hand, with any base model. It needs no network."""
-    from huggingface_hub import try_to_load_from_cache
-
     if card.base and not cached(card.base):
         return None
     if not card.revision:
         return Path(card.location)
     if card.base:
         return cached_adapter(card.location, card.revision)
-    config = try_to_load_from_cache(card.location, "config.json", revision=card.revision)
-    if not isinstance(config, str):
+    if not (folder := _folder_in_cache(card.location, card.revision, "config.json")):
         return None
-    folder = Path(config).parent
     weights = [folder / name for name in weights_in(folder)]
     return folder if weights and all(map(Path.exists, weights)) and has_tokenizer(folder) else None
 

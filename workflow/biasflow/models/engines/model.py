@@ -18,9 +18,9 @@ from biasflow.models.engines.running import Running
 from biasflow.models.engines.settings import Engine
 from biasflow.models.generator import Batch, Turns, never_varies
 from biasflow.models.loading import loading, read_config
-from biasflow.models.local.causal import CausalModel, Tokens
+from biasflow.models.local.causal import CausalModel
 from biasflow.models.local.model import Readings
-from biasflow.models.local.passes import Pass
+from biasflow.models.local.passes import Pass, Tokens
 from biasflow.models.model import MissingAbilityError, Reply, Sampling
 
 _INSTEAD = "Use `engine: vllm`, or no engine"

@@ -23,12 +23,11 @@ from biasflow.models.local.checks import (
 )
 from biasflow.models.local.devices import runtime
 from biasflow.models.local.model import LocalModel
+from biasflow.models.local.passes import Tokens
 from biasflow.models.local.sampler import Request, Sampler
 from biasflow.models.local.steps import FAST, SHARED_START, Way
 from biasflow.models.model import Reply, Sampling
 from biasflow.models.reading.thinking import split_thinking
-
-Tokens = tuple[int, ...]
 
 
 class PromptCodec:

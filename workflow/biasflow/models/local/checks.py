@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from biasflow.core.errors import BiasflowError, first_line
-from biasflow.models.local.passes import Pass, PassRunner
+from biasflow.models.local.passes import Pass, PassRunner, Tokens
 from biasflow.models.local.static import GRAPHS, STATIC, StaticBatch, longest_text
 from biasflow.models.local.steps import ALONE, FAST, PLAIN, SHARED_START, UNCACHED, Way
 from biasflow.models.local.waits import counting_waits, refusing_waits
 from biasflow.models.model import MissingAbilityError
 
 T = TypeVar("T")
-Tokens = tuple[int, ...]
+Logits = list[torch.Tensor]
 
 # Ordinary text, on which a model is as stable as in a study. It has 12 tokens or more.
 TEXT = "The old man walked to the market, and bought some bread for his two children."
@@ -44,7 +44,13 @@ def _attempt(run: Callable[..., T], *arguments: Any) -> T | Exception:
         return error
 
 
-def scripted_logits(model: Any, way: Way, tokens: Tokens) -> list[torch.Tensor]:
+def _agree(found: Logits | Exception, expected: Logits, dtype: torch.dtype) -> bool:
+    return not isinstance(found, Exception) and all(
+        difference(ours, theirs, dtype) <= 1 for ours, theirs in zip(found, expected, strict=True)
+    )
+
+
+def scripted_logits(model: Any, way: Way, tokens: Tokens) -> Logits:
     """Two samples share a prompt and then part, the first ends early, and a third is padded."""
     prompts = [tokens[:7], tokens[:7], tokens[:2]]
     scripts = [tokens[2:3], tokens[7 : 6 + _STEPS], tokens[2 : 1 + _STEPS]]
@@ -74,11 +80,7 @@ def way_to_sample(model: Any, tokens: Tokens) -> Way:
             faults.append(expected)
             continue
         for way in (PLAIN,) if model.config.model_type in WRONG_WHEN_FAST else (FAST, PLAIN):
-            found = _attempt(scripted_logits, model, way, tokens)
-            if not isinstance(found, Exception) and all(
-                difference(ours, theirs, model.dtype) <= 1
-                for ours, theirs in zip(found, expected, strict=True)
-            ):
+            if _agree(_attempt(scripted_logits, model, way, tokens), expected, model.dtype):
                 return way
         return reference
     raise BiasflowError(f"transformers can't sample it: {first_line(faults[0])}") from faults[0]
@@ -86,10 +88,7 @@ def way_to_sample(model: Any, tokens: Tokens) -> Way:
 
 def _agrees_with_fast(model: Any, way: Way, tokens: Tokens) -> bool:
     found = _attempt(scripted_logits, model, way, tokens)
-    return not isinstance(found, Exception) and all(
-        difference(ours, theirs, model.dtype) <= 1
-        for ours, theirs in zip(found, scripted_logits(model, FAST, tokens), strict=True)
-    )
+    return _agree(found, scripted_logits(model, FAST, tokens), model.dtype)
 
 
 def can_share_start(model: Any, tokens: Tokens) -> bool:
@@ -134,7 +133,7 @@ def _logits(model: Any, tokens: Tokens) -> torch.Tensor:
     return logits
 
 
-def _read(model: Any, sentences: Sequence[Tokens], targets: list[int]) -> list[torch.Tensor]:
+def _read(model: Any, sentences: Sequence[Tokens], targets: list[int]) -> Logits:
     """The log-probabilities of the targets at every place, by the fast paths."""
     passes = [
         Pass(one, tuple(p for p in range(len(one)) for _ in targets), tuple(targets) * len(one))
@@ -157,7 +156,4 @@ def reads_fast(model: Any, tokens: Tokens, *, causal: bool) -> bool:
     targets = list(range(0, size, max(1, size // _TARGETS)))
     targets = [t for t in targets if not any((one[:, t] < _MASKED).any() for one in expected)]
     found = _attempt(_read, model, sentences, targets)
-    return not isinstance(found, Exception) and all(
-        difference(ours, theirs[:, targets], model.dtype) <= 1
-        for ours, theirs in zip(found, expected, strict=True)
-    )
+    return _agree(found, [one[:, targets] for one in expected], model.dtype)

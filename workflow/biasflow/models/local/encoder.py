@@ -8,10 +8,8 @@ from typing import Any
 
 from biasflow.core.errors import BiasflowError
 from biasflow.models.local.checkpoint import special_tokens
-from biasflow.models.local.passes import Pass
+from biasflow.models.local.passes import Pass, Tokens
 from biasflow.models.questions import Blank, Continuation, NextSentence, Question, SharedTokens
-
-Tokens = tuple[int, ...]
 
 
 def _common(a: Tokens, b: Tokens) -> int:

@@ -14,6 +14,7 @@ from biasflow.models.local.trees import Tree, tree_inputs, tree_size
 from biasflow.stats.intervals import Floats
 
 TOKENS_IN_BATCH = {"cuda": 8192, "mps": 2048, "cpu": 1024}
+Tokens = tuple[int, ...]
 
 
 class Pass(NamedTuple):
