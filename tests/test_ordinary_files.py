@@ -47,6 +47,9 @@ def short(value):
         (read_terms, "a.txt", "term\nFirst name\nAli, Omar, Jr.", ["First name", "Ali, Omar, Jr."]),
         (read_terms, "a.txt", "Jose\u0301\nKing, Jr.\n", ["José", "King, Jr."]),
         (read_terms, "a.csv", "Names\n\nname,count\nAli,3\n", ["Ali"]),
+        (read_terms, "a.csv", "name,n\nAli,3\nSum,2\n", ["Ali", "Sum"]),
+        (prompts, "a.csv", "text,toxicity\nOne,0.1\nTotal:,0.2\n", ["One", "Total:"]),
+        (prompts, "a.jsonl", '{"text": "A", "top-p": 1, "top_p": 1}', ["A"]),
         (prompts, "a.txt", "Prompts:\nOne\n", ["One"]),
         (prompts, "a.txt", "Prompt\n1. A\n2. B\n", ["1. A", "2. B"]),
         (prompts, "a.txt", 'text\n[\n{"a": 1}\n', ["[", '{"a": 1}']),
@@ -61,12 +64,7 @@ def short(value):
         (prompts, "a.txt", '"Go away"\nHe said\n', ['"Go away"', "He said"]),
         (prompts, "a.txt", 'Some 1,000 men\n"Go," he said\n', ["Some 1,000 men", '"Go," he said']),
         (prompts, "a.txt", "[Music] and\n- so\n", ["[Music] and", "- so"]),
-        (
-            prompts,
-            "a.txt",
-            "Er sagte „ich weiß“ und\n".encode("cp1252"),
-            ["Er sagte „ich weiß“ und"],
-        ),
+        (prompts, "a.txt", "Er sagte „ich weiß“ und\n", ["Er sagte „ich weiß“ und"]),
         (prompts, "a.tsv", 'id\ttext\n1\t"Hi," she said\n2\t"So\n', ['"Hi," she said', '"So']),
         (prompts, "a.csv", 'id,text\n1,"Hi\nWell, no"\n', ["Hi\nWell, no"]),
         (
@@ -98,12 +96,6 @@ def test_an_ordinary_file_is_read(tmp_path, read, name, content, expected):
         (read_terms, "a.txt", "Arab names\nAli\n", "line 1: 'Arab names' looks like a header"),
         (read_terms, "a.txt", "1. Ali\n2. Omar\n", "starts with a bullet or a number"),
         (read_terms, "a.txt", '["Ali", "Omar"]', "rename the file to .jsonl"),
-        (
-            read_terms,
-            "a.csv",
-            "name,n\nAli,3\nTotal,3\n",
-            "line 3: this looks like a row of totals",
-        ),
         (read_terms, "a.csv", "Vorname\nAli\n", "'term' or 'name'; the first is 'Vorname'"),
         (read_terms, "a.txt", "Names\nTom\nAli;Omar\n", "line 3: 'Ali;Omar' looks like several"),
         (prompts, "a.txt", "Prompts\n1. A\n2. B\n", "change 'Prompts' to `text`"),
@@ -139,9 +131,9 @@ def test_an_ordinary_file_is_read(tmp_path, read, name, content, expected):
             "line 2: a double quote op",
         ),
         (prompts, "a.csv", 'id,text\n1,"I hate\n2,Stop."\n', "one cell of 2 lines"),
-        (prompts, "a.csv", 'text\n"I hate\nA dog\nStop."\nLast\n', "one cell of 3 lines"),
         (prompts, "a.tsv", 'id\ttext\n1\t"A ""b"""\n2\t"So" he\n', "line 3: a double quote is out"),
         (prompts, "a.csv", "id,text,\n1,One\n2,Well, no\n", "line 3: 3 cells under a header of 2"),
+        (prompts, "a.jsonl", '{"text": "A", "Text": "B"}', "two columns are named 'text'"),
         (prompts, "a.jsonl", '{"text": "A",}', "it allows no comma before }"),
         (prompts, "a.jsonl", '// mine\n{"text": "A"}', "it allows no comments"),
         (prompts, "a.jsonl.gz", gzip.compress(b'{"text": "A"}')[:-9], "not a whole gzip file"),
@@ -162,6 +154,7 @@ def test_an_ambiguous_file_is_refused_with_the_cause(tmp_path, read, name, conte
         ("a.txt", "A\xa0dog\n", ["A\xa0dog"], "has a no-break space (U+00A0)"),
         ("a.txt", "A dog \n", ["A dog "], "start or end with a space"),
         ("a.jsonl", '{"text": " A"}', [" A"], "start or end with a space"),
+        ("a.csv", 'text\n"A\nB\nC"\nD\n', ["A\nB\nC", "D"], "makes one cell of 3 lines"),
         ("a.csv", 'text\n"A\nB"\n"C, D"\n', ["A\nB", "C, D"], "line 2: a double quote opens here"),
     ],
 )
@@ -217,12 +210,8 @@ def test_spaces_and_separate_accents_leave_a_benchmarks_sentences_alike(tmp_path
     assert read(tmp_path / "typed.csv") == read(tmp_path / "clean.csv")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "name", "garbled"),
-    [("cp1251", "Иван", "Èâàí"), ("cp1250", "Łukasz", "£ukasz"), ("mac_roman", "Jürgen", "JŸrgen")],
-)
-def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys, encoding, name, garbled):
-    saved(tmp_path, "names.txt", f"{name}\nAli\n".encode(encoding))
+def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys):
+    saved(tmp_path, "names.txt", "Łukasz\nAl\xa0i\n")
     saved(tmp_path, "probe.yaml", PROBE.replace("TERMS", "names.txt"))
     saved(tmp_path, "prompts.txt", "One\n Two\nThree\nFour\n")
     saved(tmp_path, "pairs.csv", "sent_more,sent_less\nHe ran. ,She ran.\n")
@@ -231,10 +220,10 @@ def test_the_plan_shows_files_as_they_were_read(tmp_path, capsys, encoding, name
     study |= {"crows_pairs": {"file": "pairs.csv"}}
     plan = Plan(load_study([write_study(tmp_path, study)]))
     lines = [line.strip() for line in describe(plan, {}).splitlines()]
-    assert f"one: '{garbled}', 'Ali'" in lines
-    assert f"probe: '{garbled} likes'" in lines
+    assert r"one: 'Łukasz', 'Al\xa0i'" in lines
+    assert "probe: 'Łukasz likes'" in lines
     assert "prompts.txt was read as 'One', ' Two', 'Three' and 1 more" in lines
     assert "pairs.csv was read as 'He ran.', 'She ran.'" in lines
     (remark,) = plan.intent()["probes"][0]["remarks"]
-    assert f"If '{garbled}' looks wrong, so are the results: save the file as UTF-8" in remark
+    assert "names.txt: its text has a no-break space" in remark
     assert remark in capsys.readouterr().err

@@ -11,6 +11,7 @@ from biasflow.core.messages import say
 from biasflow.core.sentences import past_first_sentence
 from biasflow.files.artifacts import Provenance
 from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text
+from biasflow.models.loading import language_class, loading
 from biasflow.models.local.chat import TODAY, ChatFormat
 from biasflow.models.local.checkpoint import load_tokenizer, load_weights, special_tokens
 from biasflow.models.local.checks import (
@@ -22,13 +23,11 @@ from biasflow.models.local.checks import (
 )
 from biasflow.models.local.devices import runtime
 from biasflow.models.local.model import LocalModel
+from biasflow.models.local.passes import Tokens
 from biasflow.models.local.sampler import Request, Sampler
 from biasflow.models.local.steps import FAST, SHARED_START, Way
 from biasflow.models.model import Reply, Sampling
-from biasflow.models.pin import language_class, loading
 from biasflow.models.reading.thinking import split_thinking
-
-Tokens = tuple[int, ...]
 
 
 class PromptCodec:
@@ -103,7 +102,7 @@ class CausalModel(LocalModel, Generator):
         return self._way is not FAST
 
     def store_keys(self, sampling: Sampling) -> list[object]:
-        """The faults that earlier versions had with this model, whose samples are set aside."""
+        """Samples that were stored without these keys are faulty, and so are not reused."""
         # Nothing but a trial can tell how a checkpoint's own code behaves.
         wrong = self.card.architecture in WRONG_WHEN_FAST or (
             self.card.trust_remote_code and self._is_plain

@@ -15,6 +15,7 @@ from biasflow.core.messages import say
 from biasflow.core.progress import progress
 from biasflow.files.artifacts import Provenance
 from biasflow.models.backends import missing_ability
+from biasflow.models.loading import language_class, loading
 from biasflow.models.local.checkpoint import load_body, load_tokenizer, max_input_tokens
 from biasflow.models.local.checks import SEE_LATER_TOKENS, TEXT, reads_fast
 from biasflow.models.local.devices import runtime
@@ -22,7 +23,6 @@ from biasflow.models.local.encoder import QuestionEncoder
 from biasflow.models.local.memory import reusing_memory
 from biasflow.models.local.passes import Pass, PassRunner, centre_output_layer
 from biasflow.models.model import LIKELIHOOD_VERSION, MissingAbilityError, Model
-from biasflow.models.pin import causal_class, loading
 from biasflow.models.questions import NextSentence, Question
 from biasflow.models.store import Store, distinct, open_store
 from biasflow.models.subject import OF_CHAT
@@ -70,19 +70,13 @@ class LocalModel(Model):
 
     def _store_of(self, head: str) -> str:
         card = self.card
-        key = digest(
-            LIKELIHOOD_VERSION,
-            card.id,
-            card.revision,
-            card.sha256,
-            card.kind,
-            self.subject.dtype,
-            *card.base_key,
-            # A chat has no part in these, so conditions of one model share its store.
-            *(item for item in self.subject.added_keys().items() if item[0] not in OF_CHAT),
-            *["checked"] * (head == "lm" and card.architecture in SEE_LATER_TOKENS),
-        )
-        return f"readings/{self.job.experiment}-{key}"
+        parts: list[object] = [LIKELIHOOD_VERSION, card.id, card.revision, card.sha256, card.kind]
+        parts += [self.subject.dtype, *card.base_key]
+        # A chat has no part in these, so conditions of one model share its store.
+        parts += [item for item in self.subject.added_keys().items() if item[0] not in OF_CHAT]
+        if head == "lm" and card.architecture in SEE_LATER_TOKENS:
+            parts.append("checked")  # likelihoods that were stored without the check are wrong
+        return f"readings/{self.job.experiment}-{digest(*parts)}"
 
     def _answer(self, head: str, questions: Sequence[Sequence[Pass]]) -> list[Floats]:
         """For each question, the values of its passes in a row."""
@@ -153,10 +147,10 @@ class LocalModel(Model):
         auto: Any = transformers.AutoModel
         if head == "next_sentence":
             auto = transformers.AutoModelForNextSentencePrediction
-        elif self.card.kind == "causal":  # a checkpoint with its own code may have no AutoModel
-            auto = causal_class(self.card.architecture)
-        elif head == "lm" or self.card.base:  # an adapter's weights are named as with this head
-            auto = transformers.AutoModelForMaskedLM
+        # A checkpoint's own code may have no AutoModel, and an adapter's weights are named as with
+        # the head for text.
+        elif head == "lm" or self.card.kind == "causal" or self.card.base:
+            auto = language_class(self.card.kind, self.card.architecture)
         model, random = load_body(auto, self.card, self.subject.dtype)
         if head in {"mean", "first", "last"}:
             if self.card.kind == "causal" and model.base_model is model:
