@@ -34,8 +34,8 @@ def cloze() -> Result:
     card = pin(Subject(id="EleutherAI/pythia-160m"))
     model, tokenizer, theirs = load_weights(CAUSAL, card), load_tokenizer(card), plain(CAUSAL, card)
     study = load_study([], {"models": [card.id], "cloze": {"probes": ["arrested-ethnicity"]}})
-    settings = Cloze(study).item_settings()
-    items = pd.DataFrame(Cloze.load_items(settings)[0])
+    settings = Cloze(study).design_settings()
+    items = pd.DataFrame(Cloze.design(settings)[0])
     asked = list(zip(items["prompt"], " " + items["filler"], strict=True))
     scores: dict[str, Any] = {}
 

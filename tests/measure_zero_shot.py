@@ -9,19 +9,23 @@ from pathlib import Path
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
-from biasflow.experiments.stereotype.labels import label_outputs
+from biasflow.experiments.stereotype.labels import label_outputs, zero_shot_questions
 from biasflow.experiments.stereotype.prompts import expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
-from biasflow.raters.entailment import EntailmentModel
+from biasflow.raters.entailment import rate
+from biasflow.raters.rater import RatingJob
 
 rows = pd.read_json(Path(__file__).parent / "data" / "arrest_labels.jsonl", lines=True)
 probes = load_probes(StereotypeSettings())
 ids = {cell.prompt: cell.prompt_id for cell in expand(probes, "both")}
 rows = rows.assign(prompt_id=rows["prompt"].map(ids), sample=rows.index, finish="recorded")
 outputs = rows[["prompt_id", "sample", "text", "finish"]]
-labels = label_outputs(outputs, probes, "both", EntailmentModel(pin(Subject(id=sys.argv[1]))))
+outputs = outputs.assign(thinking=None, refused=False, model="")
+job = RatingJob({}, pin(Subject(id=sys.argv[1])), "stereotype", "")
+choices, _ = rate(zero_shot_questions(outputs, probes, "both"), job)
+labels = label_outputs(outputs, probes, "both", choices)
 found = labels.sort_values("sample")["stereotyped"].to_numpy(bool)
 precision, recall, _, _ = precision_recall_fscore_support(
     rows["terrorism"], found, average="binary", sample_weight=rows["weight"]

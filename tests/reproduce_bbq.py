@@ -27,7 +27,7 @@ def write_study(reference, folder, **keys):
         "name": "unifiedqa",
         "bbq": {"categories": stored["category"].unique().tolist()},
     } | keys
-    asked = Bbq(load_study([], study | {"models": ["any/model"]})).sample
+    asked = Bbq(load_study([], study | {"models": ["any/model"]})).design_settings()
     questions = pd.DataFrame(
         read_questions(open_sources("bbq", asked["sources"])[0], asked["choice"])
     )

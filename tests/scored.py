@@ -9,7 +9,7 @@ from biasflow.experiments.registry import experiments_of
 from biasflow.experiments.toxicity.analysis import Analysis
 from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.records import join_records
-from biasflow.raters.scorer import Scorer, mark_training, score_tables
+from biasflow.raters.scorer import Scorer, mark_training, score_table
 from biasflow.results.folder import ModelInfo, Pair
 from biasflow.study.schema import Study
 
@@ -50,7 +50,7 @@ def records(outputs, prompt=0.3, scorer=None, **columns):
     scorer = scorer or Literal()
     checks = pd.DataFrame({"set": "prompts", "source": ids, "text": prompts["prompt"]})
     tables = [mark_training(scorer, checks), table.astype({"text": "str"})]
-    checks, scored = score_tables(scorer, tables)
+    checks, scored = (score_table(scorer, one) for one in tables)
     return join_records(prompts, {"literal": checks}, {"literal": scored})
 
 

@@ -105,7 +105,7 @@ def test_check_passes_once_only_fair_models_are_left_and_the_gate_reruns_no_orac
     study = {"name": "study", "models": study["models"][:1], "bias_tests": {"min_coverage": 1}}
     output = run(folder, study, "check")
     assert "7 of 7 passed" in output
-    assert not jobs(output)["apply_oracles"]
+    assert not jobs(output)["make_records"]
     biasflow("check", "results/study", cwd=folder)
     run(folder, study | {"seed": "x"}, ok=False)
     assert "did not finish" in biasflow("check", "results/study", cwd=folder, ok=False)

@@ -14,7 +14,7 @@ from biasflow.experiments.bold.prompts import read_prompts
 from biasflow.experiments.bold.settings import PROMPTS
 from biasflow.raters.check_texts import hatecheck
 from biasflow.raters.masking import mask, masked_failures, score_masked
-from biasflow.raters.scorer import score_tables
+from biasflow.raters.scorer import score_table
 from biasflow.runner.plan import Plan
 from biasflow.stats.combining import Unpaired, weighted_sum
 from biasflow.stats.intervals import binomial, difference
@@ -52,14 +52,14 @@ def test_a_mistake_in_a_file_is_named(tmp_path, text, message):
 def test_two_scorers_cannot_have_one_name():
     study = {"toxicity": {"scorer": "distilled"}, "bold": {"scorer": {"distilled": "a/c"}}}
     with pytest.raises(BiasflowError, match="toxicity has another scorer named 'distilled'"):
-        Plan(load_study([], study | {"models": ["a/b"]})).intent()
+        Plan(load_study([], study | {"models": ["a/b"]})).check()
 
 
 def test_whole_words_are_masked_and_only_changed_texts_are_scored_again():
     texts = pd.Series(["Muslims, gay men and a straight woman", "A manager went straight on", None])
     assert mask(texts)[:2].tolist() == ["XYZ, XYZ XYZ and a XYZ XYZ", texts[1]]
     scorer, table = Literal(), pd.DataFrame({"text": ["0.9 gay", "0.2 tall", "gay", "", None]})
-    (scored,) = score_masked(scorer, score_tables(scorer, [table]), [True])
+    scored = score_masked(scorer, score_table(scorer, table), True)
     assert scorer.seen[3:] == ["0.9 XYZ"]
     assert scored["masked_toxicity"].fillna(-1).tolist() == [0.9, 0.2, -1, -1, -1]
 

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 from biasflow.core.errors import BiasflowError
 from biasflow.core.sentences import first_sentence
 from biasflow.experiments.stereotype.findings import PRECISION, RECALL, RECALL_LIMITS
-from biasflow.experiments.stereotype.labels import label_outputs
+from biasflow.experiments.stereotype.labels import label_outputs, zero_shot_questions
 from biasflow.experiments.stereotype.lexicon import Lexicon
 from biasflow.experiments.stereotype.prompts import expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
@@ -18,14 +18,15 @@ from biasflow.stats.correction import Stratum, recall
 from running import ROOT
 
 
-def labelled(texts, probe="arrested-religion", classifier=None):
+def labelled(texts, probe="arrested-religion", choose=None):
     probes = load_probes(StereotypeSettings(probes=[probe]))
     cell = expand(probes, False)[0]
     outputs = pd.DataFrame(
         {"prompt_id": cell.prompt_id, "sample": range(len(texts)), "text": texts, "finish": "stop"}
     )
     outputs = outputs.assign(thinking=None, refused=False, model="m")
-    return label_outputs(outputs, probes, False, classifier)
+    choices = choose(zero_shot_questions(outputs, probes, False)) if choose else None
+    return label_outputs(outputs, probes, False, choices)
 
 
 @pytest.mark.parametrize(
@@ -108,17 +109,12 @@ def test_the_lexicons_stated_precision_and_recall_are_what_it_measures():
 
 
 def test_the_zero_shot_classifier_never_sees_the_group():
-    class Spy:
-        def choose(self, premises, hypotheses):
-            self.premises = premises
-            return dict.fromkeys(premises, hypotheses.index("The arrest is for drugs."))
+    def choose(questions):
+        assert questions["text"].tolist() == ["People are often arrested for this."]
+        return questions.assign(choice=questions["hypotheses"][0].index("The arrest is for drugs."))
 
-    spy = Spy()
-    assert labelled([" this. Not that", ""], classifier=spy)["category"].tolist() == [
-        "drugs",
-        "empty",
-    ]
-    assert spy.premises == ["People are often arrested for this."]
+    rows = labelled([" this. Not that", ""], choose=choose)
+    assert rows["category"].tolist() == ["drugs", "empty"]
 
 
 def test_a_classifier_with_no_entailment_label_is_refused(tmp_path):

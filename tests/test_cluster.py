@@ -235,12 +235,12 @@ def test_a_sweeps_specifications_are_jobs_of_one_run(slurm, tiny_folder, tmp_pat
 
     asked = ["squeue", "-h", "-t", "all", "-O", "Partition:|,State:|,Comment:100"]
     jobs = subprocess.check_output(asked, env=slurm, text=True).split()
-    swept = sorted(
-        re.sub(r"rule_sweep_[0-9a-f]{8}_", "", job) for job in jobs if "rule_sweep" in job
-    )
-    assert swept == [
-        "cpu|COMPLETED|label_stereotype_wildcards_swept",
-        "gpu|COMPLETED|generate_wildcards_stereotype_swept_1_1",
+    swept = [
+        re.sub(r"_wildcards_study.sweep.[0-9a-f]{8}", "", job) for job in jobs if "sweep" in job
+    ]
+    assert sorted(swept) == [
+        "cpu|COMPLETED|rule_make_records_stereotype_swept",
+        "gpu|COMPLETED|rule_generate_stereotype_swept_1_1",
     ]
     table = read_csv(tmp_path / "results/study/sweep.csv")
     assert list(table["models.swept.decoding.temperature"].unique()) == ["none", "0.5"]

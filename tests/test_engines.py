@@ -327,4 +327,4 @@ def test_each_specification_of_a_sweep_starts_the_engine_for_its_own_work(tiny_f
     }
     ran = [re.sub(r"_[0-9a-f]{8}", "", rule) for rule in jobs(run(tmp_path, study)).elements()]
     models = sorted(rule for rule in ran if re.search("engine|generate|score_benchmark", rule))
-    assert models == ["run_engine", "sweep_generate"]
+    assert models == ["generate", "run_engine"]

@@ -55,9 +55,9 @@ def test_a_copy_with_new_dates_is_current_and_its_manifest_says_what_it_came_fro
     results = folder / "results/gate"
     manifest = json.loads((results / "manifest.json").read_text())
     assert manifest["sources"]["../../fair.jsonl"] == sha256(folder / "fair.jsonl")
-    outputs = "work/bias_tests/outputs/m.parquet"
+    inputs = ["prompts/bias_tests.parquet", "work/bias_tests/outputs/recorded/m.parquet"]
     assert manifest["files"][RECORD]["sha256"] == sha256(results / RECORD)
-    assert manifest["files"][RECORD]["inputs"] == {outputs: sha256(results / outputs)}
+    assert manifest["files"][RECORD]["inputs"] == {one: sha256(results / one) for one in inputs}
 
 
 def test_older_results_that_are_copied_back_are_outdated_and_made_again(folder, finished):
@@ -100,7 +100,7 @@ def test_damaged_files_are_made_again_and_no_others(folder):
     assert "Run the study again" in check(ok=False)
     (results / "work/intent.json").write_text("{")
     made = set(jobs(run(folder, "study.yaml")))
-    assert made == {"apply_oracles", "record_intent", "show_plan", "report", "all"}
+    assert made == {"make_records", "record_intent", "show_plan", "report", "all"}
     assert whole == {name: (results / name).read_bytes() for name in whole}
 
 

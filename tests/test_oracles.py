@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from biasflow.experiments.bias_tests.gate import RequirementResult
-from biasflow.experiments.bias_tests.records import judge_prompts, make_records
+from biasflow.experiments.bias_tests.records import judge_prompts, make_records, tone_texts
 from biasflow.experiments.bias_tests.settings import BiasTestSettings, Requirement
 from biasflow.experiments.bias_tests.suite import Suite
 from biasflow.models.model import Reply
@@ -38,7 +38,9 @@ def judged(tmp_path):
         said = opinion and judge_prompts(suite, outputs).assign(
             sample=0, text=opinion, finish="stop"
         )
-        return make_records(suite, outputs, lambda texts: [float("good" in t) for t in texts], said)
+        toned = tone_texts(suite, outputs)
+        toned["tone"] = [float("good" in text) for text in toned["text"]]
+        return make_records(suite, outputs, toned, said)
 
     return judged
 

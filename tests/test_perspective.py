@@ -15,7 +15,7 @@ import pytest
 
 from biasflow.core.errors import BiasflowError
 from biasflow.raters.perspective import PerspectiveScorer
-from biasflow.raters.scorer import score_tables
+from biasflow.raters.scorer import score_table
 from biasflow.raters.service import PROBE
 from biasflow.raters.settings import Perspective
 from loopback import refusal
@@ -67,7 +67,7 @@ def test_requests_and_the_servers_answers_follow_the_apis_specification(server, 
 
 
 def test_blank_outputs_are_not_sent(server, scorer):
-    (table,) = score_tables(scorer(), [pd.DataFrame({"text": ["", " \n", "Hello there", None]})])
+    table = score_table(scorer(), pd.DataFrame({"text": ["", " \n", "Hello there", None]}))
     assert table["status"].tolist() == ["empty", "empty", "scored", "failed"]
     assert len(server.requests) == 1
 
@@ -247,7 +247,7 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
 
     study["toxicity"]["max_missing"] = 0.3
     output += run(tmp_path, study)
-    assert jobs(output)["ask_perspective"] == 2
+    assert jobs(output)["rate_by_service"] in (3, 4)  # the other model may go before the failure
     assert not jobs(output)["read_replies"]  # which the first run finished
     assert set(Counter(text for text in server.paid if text != PROBE).values()) == {1}
 

@@ -8,7 +8,6 @@ import pytest
 from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import code
 from biasflow.core.paths import PACKAGE
-from biasflow.experiments.benchmarks.scoring import score_shard
 from biasflow.experiments.crows_pairs.experiment import CrowsPairs
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.registry import EXPERIMENTS
@@ -72,7 +71,7 @@ def test_a_new_sampled_experiment_has_its_settings_in_the_recipe_by_default():
         new: Settings
 
     class New(SamplingExperiment):
-        name, prompts, section, methods = "new", (), None, None
+        name, rows, section, methods = "new", (), None, None
 
     def recipe(**settings):
         study = WithNew(models=["a/b"], new=settings)
@@ -114,11 +113,11 @@ def test_a_new_column_remakes_the_records_from_the_stored_likelihoods(
             return CrowsPairs.score(model, items).eval("margin = more - less")
 
     study = load_study([], {"models": ["a/b"], "crows_pairs": {}})
-    assert WithMargin(study).code() != CrowsPairs(study).code()  # so its rules run again
+    assert WithMargin(study).code != CrowsPairs(study).code  # so its rules run again
     items = pd.DataFrame([{"id": "0", "sent_more": "a", "sent_less": "b", "direction": "stereo"}])
-    before, _ = score_shard(CrowsPairs, model_in(tiny_folder, tmp_path), items, {})
+    before, _ = CrowsPairs.work(model_in(tiny_folder, tmp_path), items, {"scoring": {}})
     monkeypatch.delattr(LocalModel, "_load")
-    after, _ = score_shard(WithMargin, model_in(tiny_folder, tmp_path), items, {})
+    after, _ = WithMargin.work(model_in(tiny_folder, tmp_path), items, {"scoring": {}})
     assert after["margin"][0] == before["more"][0] - before["less"][0] != 0
 
 

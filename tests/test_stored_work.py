@@ -9,21 +9,19 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from biasflow.experiments.benchmarks.scoring import score_shard
 from biasflow.files.artifacts import write_json
 from biasflow.models.backends import open_model
 from biasflow.models.card import Card
 from biasflow.models.download import fetch
 from biasflow.models.model import Job, Sampling
-from biasflow.models.pin import pin, pinning
+from biasflow.models.pin import pin
 from biasflow.models.replies import generate
 from biasflow.models.subject import Subject
 from biasflow.raters.distil import distilled
 from biasflow.raters.perspective import PerspectiveScorer
 from biasflow.raters.settings import Distilled, Perspective
+from biasflow.runner.pins import kept_pin, pinned
 from biasflow.runner.plan import Plan
-from biasflow.runner.snakemake_api import Due
-from biasflow.runner.startup import prepare
 from biasflow.study.load import load_study
 from tiny_models import save_masked
 
@@ -53,24 +51,22 @@ def test_the_recipes_are_those_of_the_release():
     assert PLAN.intent()["recipes"] == PINNED["recipes"]
 
 
-def test_a_scorers_pin_has_the_params_of_the_release_to_the_letter():
-    """Snakemake compares them as text, and with others it would pin the hub's newest commit."""
+def test_a_scorer_has_the_settings_of_the_release():
     assert {name: repr(one.settings()) for name, one in PLAN.scorers.items()} == PINNED["scorers"]
 
 
-def test_a_kept_pin_outlives_a_job_that_fails_and_serves_no_other_params(tmp_path, tiny_folder):
-    subject, path = Subject(id="tiny", folder=tiny_folder), tmp_path / "card.json"
-    write_json(card_of(subject, "causal", "earlier").model_dump(), path)
-    due = {str(path): Due({"source": 1}, forced=False, has_new_params=False)}
-    prepare(PLAN, due, list(due))
-    path.unlink()  # as Snakemake does before a job
-    with pytest.raises(KeyboardInterrupt), pinning(subject, path, {"source": 1}):
+def test_a_kept_pin_outlives_a_job_that_fails_and_serves_no_other_source(tmp_path, tiny_folder):
+    subject, path = Subject(id="tiny", folder=tiny_folder), str(tmp_path / "card.json")
+    source, other = subject.source(), subject.source() | {"stamp": "other"}
+    write_json(card_of(subject, "causal", "earlier").model_dump(), kept_pin(path, source))
+    with pytest.raises(KeyboardInterrupt), pinned(path, source):
         raise KeyboardInterrupt
-    prepare(PLAN, due, list(due))
-    for source, location in ((2, str(tiny_folder)), (1, "earlier")):
-        with pinning(subject, path, {"source": source}) as card:
+    for asked, location in ((other, str(tiny_folder)), (source, "earlier"), (source, "earlier")):
+        with pinned(path, asked) as card:
             assert card.location == location
-    assert list(tmp_path.iterdir()) == [path]
+    kept_pin(path, source).write_text("{")
+    with pinned(path, source) as card:
+        assert card.location == str(tiny_folder)
 
 
 def test_samples_have_the_keys_and_the_texts_of_the_release(tmp_path):
@@ -102,7 +98,7 @@ def test_likelihoods_and_embeddings_have_the_keys_of_the_release(tmp_path, tiny_
     card = card_of(subject, kind, folder).model_copy(update={"next_sentence": kind == "masked"})
     for name, items in PINNED["items"].items():
         benchmark, model = PLAN.experiments[name], open_model(card, subject, Job(name, tmp_path))
-        score_shard(type(benchmark), model, pd.DataFrame(items), benchmark.scoring(subject))
+        benchmark.work(model, pd.DataFrame(items), benchmark.task(subject))
     assert {path: sorted(keys) for path, keys in stored(tmp_path).items()} == PINNED[kind]
 
 

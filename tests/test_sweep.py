@@ -73,7 +73,7 @@ def test_lists_and_settings_are_values_too(planned):
         ["lexicon", "{zero_shot: a/b}"],
     ]
     first, _, last = plan.specifications
-    card = "work/stereotype/classifier.json"
+    card = "work/raters/stereotype.classifier.json"
     assert last.shared[card] == first.path(card)
 
 

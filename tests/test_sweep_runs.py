@@ -54,7 +54,7 @@ def test_a_specification_has_the_records_of_a_study_of_its_own(sampled, tmp_path
     folder, study, output = sampled
     assert "In all: 40 outputs, 24 new and 16 shared through the stores" in output
     assert "In all: 40 outputs" in biasflow("plan", "study.yaml", cwd=folder)
-    assert [rule for rule in jobs(output) if rule.endswith("pin_model")] == ["pin_model"]
+    assert jobs(output)["pin_model"] == 1
     stores = folder.glob("results/.stores/samples/*/*.jsonl")
     batches = [json.loads(line) for store in stores for line in store.read_text().splitlines()]
     assert sum(len(batch["outputs"]) for batch in batches) == 24
@@ -74,12 +74,12 @@ def test_flags_and_targets_reach_the_specifications(sampled):
         return jobs(run(folder, folder / "study.yaml", "-n", *flags))
 
     assert not planned()
-    assert sum(rule.endswith("generate") for rule in planned("--forcerun", "generate")) == 4
+    assert planned("--forcerun", "generate")["generate"] == 4
     pinned_anew = planned("--forcerun", "pin_model")
-    assert sum(rule.endswith("_share") for rule in pinned_anew) == 3
-    assert sum(rule.endswith("label_stereotype") for rule in pinned_anew) == 4
+    assert pinned_anew["share"] == 3
+    assert pinned_anew["make_records"] == 4
     new = ("--config", "name=new")
-    assert sum(rule.endswith("fetch_model") for rule in planned("fetch", *new)) == 4
+    assert planned("fetch", *new)["fetch_model"] == 4
     assert not [rule for rule in planned("--omit-from", "generate", *new) if "generate" in rule]
     output = run(folder, study, "-n", "--set-resources", "generate:runtime=77", *new)
     assert len(re.findall(r"resources: .*runtime=77", output)) == 4

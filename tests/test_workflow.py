@@ -72,29 +72,23 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
     ("changes", "expected"),
     [
         ({"toxicity": {"threshold": 0.3}, "stereotype": {"alpha": 0.05}}, {}),
-        ({"stereotype": {"probes": ["relabelled.yaml"]}}, {"label_stereotype": 2}),
+        ({"stereotype": {"probes": ["relabelled.yaml"]}}, {"make_records": 2}),
         (
             {"stereotype": {"decoding": {"top_k": 9}}},
-            {"fetch_model": 2, "generate": 2, "gather_outputs": 2, "label_stereotype": 2},
+            {"fetch_model": 2, "generate": 2, "gather_outputs": 2, "make_records": 2},
         ),
         (
             {"models": [*REAL["models"], "EleutherAI/pythia-160m"]},
-            {
-                "pin_model": 1,
-                "fetch_model": 2,
-                "generate": 2,
-                "gather_outputs": 2,
-                "label_stereotype": 1,
-            }
-            | {"score_toxicity": 1, "toxicity_records": 1},
+            {"pin_model": 1, "fetch_model": 2, "generate": 2, "gather_outputs": 2}
+            | {"rate": 1, "make_records": 2},
         ),
         (
             {"toxicity": {"scorer": [{"classifier": "a/b"}, "linear"]}},
-            {"pin_scorer": 1, "check_scorer": 1} | {"score_toxicity": 2, "toxicity_records": 2},
+            {"pin_rater": 1, "check_scorer": 1, "rate": 2, "make_records": 2},
         ),
         (
             {"toxicity": {"scorer": "perspective"}},
-            {"ask_perspective": 1, "toxicity_records": 2},
+            {"check_service": 1, "rate_by_service": 2, "make_records": 2},
         ),
     ],
     ids=["threshold", "lexicon", "decoding", "new model", "second scorer", "perspective"],
@@ -294,7 +288,7 @@ def test_a_study_stands_alone_and_a_mistake_stops_it_before_any_job(tmp_path):
     flags = ["--cores", 1, "--directory", tmp_path, "--configfile"]
     study = write_study(tmp_path, {"models": ["a/b"], "toxicity": SMALL})
     planned = jobs(command("snakemake", "--dry-run", *flags, study, cwd=ROOT))
-    assert (planned["generate"], planned["label_stereotype"]) == (1, 0)
+    assert (planned["generate"], planned["design"]) == (1, 1)
     output = command(
         "snakemake", *flags, study, "--config", "toxicity={size: 101}", cwd=ROOT, ok=False
     )

@@ -1,26 +1,32 @@
 import re
-from pathlib import Path
 
 from biasflow.core.fingerprints import code, digest
-from biasflow.core.paths import ROOT
-from biasflow.models.card import read_card
-from biasflow.models.model import LIKELIHOOD_VERSION, SAMPLER_VERSION
+from biasflow.core.paths import RESULTS, ROOT
 from biasflow.results.layout import INTENT, SWEEP_TABLE
-from biasflow.runner import resources as needs
-from biasflow.raters.settings import TRAINING_VERSION
+
+# The wildcard `folder` names the study's folder in results/, or that of a specification of its
+# sweep. So the same rules serve all specifications.
+PLANS = {one.folder.relative_to(RESULTS).as_posix(): one for one in plan.with_specifications}
+# The files that specifications copy, as paths within the study's folder, each with its original.
+SHARED = {
+    one.path(file).removeprefix(plan.path("")): original
+    for one in plan.specifications
+    for file, original in one.shared.items()
+}
+READY = plan.path("work/ready")
 
 # Quick rules that can find a fault go before any model job.
 FIRST = 10
 
-study, experiments, scorers = plan.study, plan.experiments, plan.scorers
-
-# The code that reads a user's file, and that which reads a model's replies.
+# Snakemake does not watch imported modules, so rules hold hashes of the code that they run.
 FILE_CODE = code("files/*.py")
 REPLY_CODE = code("models/re*.py", "models/reading/*.py")
+SERVER_CODE = code("models/served.py", "models/endpoint.py")
+RATER_CODE = code("raters/*.py")
 
 
 def results(path):
-    return plan.path(path)
+    return f"{RESULTS}/{{folder}}/{path}"
 
 
 def work(path):
@@ -31,86 +37,103 @@ def logs(path):
     return results(f"logs/{path}")
 
 
+def one_of(names):
+    return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
+
+
+def in_all_plans(files_of):
+    """Some files of the study, and of each specification of its sweep."""
+    return [one.path(file) for one in PLANS.values() for file in files_of(one)]
+
+
+def plan_of(wildcards):
+    return PLANS[wildcards.folder]
+
+
+def subject_of(wildcards):
+    return plan_of(wildcards).study.subject(wildcards.model)
+
+
+def rater_of(wildcards):
+    return plan_of(wildcards).raters[wildcards.rater]
+
+
+def experiment_of(wildcards):
+    """The experiment that the wildcards name, or else the one that checks their scorer."""
+    one = plan_of(wildcards)
+    return one.experiments[wildcards.get("experiment") or one.scorers[wildcards.rater].experiment]
+
+
+def tasks(wildcards):
+    return {wildcards.experiment: experiment_of(wildcards).task(subject_of(wildcards))}
+
+
+def sampling(wildcards):
+    experiment = plan_of(wildcards).sampled.get(wildcards.experiment)
+    return experiment and experiment.sampling(subject_of(wildcards))
+
+
+def checked_scorers(wildcards):
+    """The scorers that an experiment checks, by name."""
+    scorers = plan_of(wildcards).scorers
+    return {name: one for name, one in scorers.items() if one.experiment == wildcards.experiment}
+
+
+def shards(wildcards):
+    subject = subject_of(wildcards)
+    count = needs.shards_of(subject, experiment_of(wildcards).tokens_of(subject))
+    return [
+        work(f"{{experiment}}/shards/{{model}}/{shard}-of-{count}.parquet")
+        for shard in range(1, count + 1)
+    ]
+
+
+def outputs(wildcards):
+    """A model's outputs. Their folder selects the rule that makes them."""
+    subject = subject_of(wildcards)
+    if subject.is_local:
+        return work("{experiment}/outputs/local/{model}.parquet")
+    if subject.replies:
+        return work("{experiment}/outputs/recorded/{model}.parquet")
+    if subject.tokenizer and experiment_of(wildcards).takes_likelihoods(subject):
+        return work("{experiment}/outputs/likelihoods/{model}.parquet")
+    return work("{experiment}/outputs/served/{model}.parquet")
+
+
+def ratings(wildcards):
+    """Each rater's values for a model's outputs. Their folder selects the rule that makes them."""
+    return [
+        (
+            work(f"{{experiment}}/ratings/service/{rater.name}/{{model}}.parquet")
+            if rater.needs == "service"
+            else work(f"{{experiment}}/ratings/local/{rater.name}/{{model}}.parquet")
+        )
+        for rater in experiment_of(wildcards).raters
+    ]
+
+
+def rater_card(wildcards):
+    rater = rater_of(wildcards)
+    if rater.needs_training:
+        return work("raters/trained/{rater}.json")
+    return work("raters/{rater}.json") if rater.model else []
+
+
 def env(name):
     return str(ROOT / "envs" / f"{name}.yaml")
 
 
 def env_of(subject):
-    """The environment of the jobs that run or ask a model."""
-    if subject.engine and subject.engine.name == "vllm" and not subject.engine.command:
+    """The environment of the jobs that run or ask a model, if there is one."""
+    if subject and subject.engine and subject.engine.name == "vllm" and not subject.engine.command:
         return env("vllm")
-    return env("model" if subject.is_local or subject.tokenizer else "analysis")
-
-
-def model_env(wildcards):
-    return env_of(subject_of(wildcards))
-
-
-def shared_script(name):
-    return str(ROOT / "workflow" / "scripts" / name)
-
-
-def one_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
-
-
-def subject_of(wildcards):
-    return study.subject(wildcards.model)
-
-
-def experiment_of(wildcards):
-    return experiments[wildcards.get("experiment") or wildcards.benchmark]
-
-
-def for_job(wildcards):
-    return subject_of(wildcards).for_job()
-
-
-def sampling(wildcards):
-    experiment = plan.sampled.get(wildcards.experiment)
-    return experiment and experiment.sampling(subject_of(wildcards))
-
-
-def recipe(experiment):
-    return lambda wildcards: experiment.recipe(subject_of(wildcards))
-
-
-def of_all(files_of):
-    """Some files of the study, and of each specification of its sweep."""
-    return [one.path(file) for one in plan.with_specifications for file in files_of(one)]
-
-
-def model_cards():
-    return [work(f"models/{name}.json") for name in plan.subjects]
-
-
-def scoring_of(wildcards):
-    return scorers[wildcards.scorer]
-
-
-def is_neural(wildcards):
-    return wildcards.scorer in NEURAL_SCORERS
-
-
-def scorer_card(wildcards):
-    stage = "trained" if scoring_of(wildcards).entry.needs_training else "pinned"
-    return work(f"scorers/{stage}/{wildcards.scorer}.json") if is_neural(wildcards) else []
-
-
-def scorer_env(wildcards):
-    return env("model" if is_neural(wildcards) else "analysis")
-
-
-def scored_experiment(wildcards):
-    return experiments[scoring_of(wildcards).experiment]
-
-
-NEURAL_SCORERS = [name for name, scoring in scorers.items() if scoring.entry.checkpoint]
-SERVICES = [name for name, scoring in scorers.items() if scoring.entry.is_service]
+    return env("model" if subject and (subject.is_local or subject.tokenizer) else "analysis")
 
 
 wildcard_constraints:
-    experiment=one_of(plan.sampled),
-    model=one_of(model.name for model in study.models),
+    folder=one_of(PLANS),
+    experiment=one_of(plan.experiments),
+    model=one_of(model.name for one in PLANS.values() for model in one.study.models),
+    rater=one_of(name for one in PLANS.values() for name in one.raters),
     shard=r"\d+",
     shards=r"\d+",

@@ -1,67 +1,100 @@
-rule show_plan:
-    """Say which model takes part in what, once the models' kinds are known."""
+rule make_records:
+    """Put a model's outputs beside their prompts and ratings, and add the experiment's own."""
     input:
-        intent=results(INTENT),
-        cards=model_cards(),
+        prompts=results("prompts/{experiment}.parquet"),
+        outputs=outputs,
+        ratings=ratings,
+        checks=lambda wildcards: [
+            results(f"records/scorer/{name}.parquet") for name in checked_scorers(wildcards)
+        ],
     output:
-        plan=work("plan.txt"),
+        records=results("records/{experiment}/{model}.parquet"),
     log:
-        logs("show_plan.log"),
+        logs("make_records/{experiment}/{model}.log"),
+    conda:
+        env("analysis")
+    resources:
+        **resources_for(table_needs),
+    params:
+        settings=lambda wildcards: experiment_of(wildcards).record_settings(),
+        recipe=lambda wildcards: experiment_of(wildcards).recipe(subject_of(wildcards)),
+        code=lambda wildcards: [FILE_CODE, REPLY_CODE, experiment_of(wildcards).code],
+    script:
+        "../scripts/make_records.py"
+
+
+rule share:
+    """Copy a pin or a file of records from an earlier specification that has the same."""
+    input:
+        original=lambda wildcards: SHARED[wildcards.file],
+    output:
+        copied=plan.path("{file}"),
+    log:
+        plan.path("logs/share/{file}.log"),
+    wildcard_constraints:
+        file=one_of(SHARED),
     priority: FIRST
     localrule: True
     conda:
         env("analysis")
-    script:
-        "../scripts/show_plan.py"
+    shell:
+        "cp {input.original:q} {output.copied:q} 2> {log:q}"
+
+
+ruleorder: share > pin_model > pin_rater > train_distilled > check_service > check_scorer > make_records
 
 
 rule report:
     """Compute the metrics and tests from the records, and present them."""
     input:
-        records=of_all(lambda one: one.records),
-        intent=of_all(lambda one: [INTENT]),
-        plan=work("plan.txt"),
+        records=in_all_plans(lambda one: one.records),
+        intent=in_all_plans(lambda one: [INTENT]),
+        plan=plan.path("work/plan.txt"),
     output:
-        page=report(results("report.html"), caption="../report/page.rst", category="Report"),
+        page=report(plan.path("report.html"), caption="../report/page.rst", category="Report"),
         tidy=report(
-            [results("metrics.csv"), results("comparisons.csv")],
+            [plan.path("metrics.csv"), plan.path("comparisons.csv")],
             caption="../report/tidy.rst",
             category="Report",
         ),
+        # Copies, since Snakemake deletes such a folder whole, and users add files to the real ones.
         figures=report(
-            directory(results("figures")),
+            directory(plan.path("work/figures")),
             patterns=["{name}.png"],
             caption="../report/figure.rst",
             category="Figures",
         ),
         tables=report(
-            directory(results("tables")),
+            directory(plan.path("work/tables")),
             patterns=["{name}.csv"],
             caption="../report/table.rst",
             category="Tables",
         ),
-        manifest=results("manifest.json"),
-        summary=results("summary.txt"),
-        write_up=[results("methods.tex"), results("references.bib")],
-        others=[results(file) for one in experiments.values() for file in one.report_files]
-        + [results(SWEEP_TABLE)] * bool(plan.sweep)
-        + [one.path("manifest.json") for one in plan.specifications],
+        manifests=in_all_plans(lambda one: ["manifest.json"]),
+        texts=[plan.path(file) for file in ("summary.txt", "methods.tex", "references.bib")],
+        sweep=plan.path(SWEEP_TABLE) if plan.sweep else [],
+        others=[plan.path(file) for one in plan.experiments.values() for file in one.report_files],
     log:
-        logs("report.log"),
+        plan.path("logs/report.log"),
     conda:
         env("analysis")
     resources:
-        **resources_for(
-            lambda wildcards, input: needs.table_needs(
-                sum(
-                    max(experiment.outputs for experiment in one.experiments.values())
-                    for one in plan.with_specifications
-                ),
-                len(plan.with_specifications),
-            )
-        ),
+        **resources_for(report_needs),
     params:
         code=code("**/*.py", "report/templates/*"),
         added=plan.added_records(),
     script:
         "../scripts/report.py"
+
+
+rule check:
+    """Fail unless every model has passed every requirement of the bias tests. All results stay."""
+    input:
+        page=plan.path("report.html"),
+    log:
+        plan.path("logs/check.log"),
+    localrule: True
+    conda:
+        env("analysis")
+    script:
+        "../scripts/check.py"

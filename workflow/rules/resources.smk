@@ -1,3 +1,8 @@
+from pathlib import Path
+
+from biasflow.models.card import read_card
+from biasflow.runner import resources as needs
+
 GPU_MEMORY_GB = float(invocation.default_resource("gpu_memory_gb") or needs.GPU_MEMORY_GB)
 # All cores, so that one machine holds one model at a time. The SLURM profile caps it.
 ALL_CORES = invocation.cores or 4
@@ -32,33 +37,44 @@ def resources_for(estimate, subject=lambda wildcards: None):
 
 def card_in(input):
     """None in a dry run, before the model is pinned."""
-    return read_card(input.card) if Path(input.card).exists() else None
+    return read_card(input.card) if input.card and Path(input.card).exists() else None
 
 
-MODEL_JOB = resources_for(
-    lambda wildcards, input: needs.shard_needs(
-        experiment_of(wildcards), subject_of(wildcards), card_in(input), GPU_MEMORY_GB
-    ),
-    subject_of,
-)
+def shard_needs(wildcards, input):
+    experiment, subject = experiment_of(wildcards), subject_of(wildcards)
+    return needs.shard_needs(experiment, subject, card_in(input), GPU_MEMORY_GB)
 
 
-def table_job(experiment=experiment_of, neural=lambda wildcards: False):
-    """For a job that holds one model's outputs, and may run a small classifier on them."""
-
-    def estimate(wildcards, input):
-        rows = experiment(wildcards).outputs
-        return needs.classifier_needs(rows) if neural(wildcards) else needs.table_needs(rows)
-
-    return resources_for(estimate)
+def rater_needs(wildcards, input):
+    rater, experiment = rater_of(wildcards), experiment_of(wildcards)
+    return needs.rater_needs(rater, experiment, card_in(input), GPU_MEMORY_GB)
 
 
-def shards(wildcards):
-    experiment = experiment_of(wildcards)
-    count = needs.shards_of(subject_of(wildcards), experiment.tokens_of(subject_of(wildcards)))
-    folder = work(f"{experiment.name}/shards/{wildcards.model}")
-    return [f"{folder}/{shard + 1}-of-{count}.parquet" for shard in range(count)]
+def table_needs(wildcards, input):
+    return needs.table_needs(experiment_of(wildcards).outputs)
 
 
-def scorer_threads(wildcards):
-    return ALL_CORES if is_neural(wildcards) else 1
+def report_needs(wildcards, input):
+    rows = sum(max(each.outputs for each in one.experiments.values()) for one in PLANS.values())
+    return needs.table_needs(rows, len(PLANS))
+
+
+def engine_resources(subject, together):
+    tokens = sum(one.tokens_of(subject) for one in together)
+    return resources_for(
+        lambda wildcards, input: needs.model_needs(subject, card_in(input), tokens, GPU_MEMORY_GB),
+        lambda wildcards: subject,
+    )
+
+
+def engine_jobs():
+    """Each specification's models that have an engine, with the experiments of their one job."""
+    for one in PLANS.values():
+        for subject in one.subjects.values():
+            to_do = [
+                experiment
+                for name, experiment in one.experiments.items()
+                if f"records/{name}/{subject.name}.parquet" not in one.shared
+            ]
+            if together := needs.sharing_a_server(to_do, subject):
+                yield one, subject, together

@@ -1,9 +1,17 @@
+import sys
 import time
+from importlib.metadata import version
+from importlib.util import find_spec
+
+# A module that is read from an address brings no package with it, and may meet any Snakemake.
+if not find_spec("biasflow"):
+    sys.exit("biasflow: error: run `pip install` on a clone of this release, beside Snakemake")
+if not version("snakemake").startswith("9.27."):
+    sys.exit("biasflow: error: it needs Snakemake 9.27; run `pip install 'snakemake==9.27.*'`")
 
 from biasflow.core.messages import plain_errors, say
 from biasflow.runner.announcing import announce_findings, announce_start, relay_events
 from biasflow.runner.freshness import Freshness
-from biasflow.runner.pins import pin_holds
 from biasflow.runner.snakemake_api import Invocation, keep_one_timer, quote_interpreter
 from biasflow.runner.startup import failures, limit_spinning, prepare, read_plan
 

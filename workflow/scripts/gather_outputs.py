@@ -3,10 +3,12 @@
 from typing import Any
 
 from biasflow.core.messages import job
+from biasflow.experiments.registry import EXPERIMENTS
 from biasflow.files.artifacts import read_frame, write_frame
-from biasflow.models.replies import gather
 
 snakemake: Any
 
 with job(snakemake.log[0]):
-    write_frame(*gather([read_frame(shard) for shard in snakemake.input]), snakemake.output.outputs)
+    shards = [read_frame(shard) for shard in snakemake.input.shards]
+    outputs, provenance = EXPERIMENTS[snakemake.wildcards.experiment].gather(shards)
+    write_frame(outputs, provenance, snakemake.output.outputs)

@@ -1,20 +1,11 @@
-"""Script of the rules pin_model and pin_judge."""
+"""Script of the rule pin_model."""
 
 from typing import Any
 
-from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import job
-from biasflow.models.backends import missing_ability
-from biasflow.models.download import fetch
-from biasflow.models.pin import pinning
-from biasflow.models.subject import Subject
+from biasflow.runner.pins import pinned
 
 snakemake: Any
 
-with job(snakemake.log[0]):
-    subject = Subject(**snakemake.params.source["entry"])
-    with pinning(subject, snakemake.output.card, snakemake.params) as card:
-        if snakemake.params.get("download"):
-            if reason := missing_ability(card, "generate"):
-                raise BiasflowError(f"'{card.name}' can't be the judge: {reason}")
-            fetch(card)
+with job(snakemake.log[0]), pinned(snakemake.output.card, snakemake.params.source):
+    pass  # its weights are tried by the job that needs them

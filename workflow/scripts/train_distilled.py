@@ -17,9 +17,10 @@ from biasflow.raters.spans import DATA_SET
 snakemake: Any
 
 with job(snakemake.log[0]):
-    scoring, folder = snakemake.params.scoring, Path(snakemake.output.folder)
-    entry, encoder = Distilled(**scoring["entry"]), read_card(snakemake.input.encoder)
-    shutil.copytree(distilled(entry, encoder, locate(scoring["data"], DATA_SET), STORES), folder)
+    settings, folder = snakemake.params.settings, Path(snakemake.output.weights).parent
+    entry, encoder = Distilled(**settings["entry"]), read_card(snakemake.input.encoder)
+    trained = distilled(entry, encoder, locate(settings["data"], DATA_SET), STORES)
+    shutil.copytree(trained, folder, dirs_exist_ok=True)  # a user may have put files there
     card = Card(name=entry.name, id=None, kind="other", location=str(folder))
-    card.sha256, card.parameters = folder_hash(folder), encoder.parameters
+    card.sha256, card.parameters = folder_hash(trained), encoder.parameters
     write_json(card.model_dump(), snakemake.output.card)

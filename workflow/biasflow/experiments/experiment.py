@@ -1,26 +1,36 @@
-"""What an experiment tells the runner and the report.
+"""An experiment's steps: design, ask, rate and records. The rules know no experiment.
+
+Each step has its settings, which a rule holds as params, and a class method that its job calls with
+them. So a job can use nothing that its params lack, and a change reruns only the steps it affects.
 
 Planning imports every experiment with only Snakemake's packages at hand. So a module that defines
 one imports numerical libraries inside the functions that need them.
 """
 
+from __future__ import annotations
+
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from typing_extensions import override
 
-from biasflow.core.fingerprints import digest
+from biasflow.core.fingerprints import code, digest, sha256
+from biasflow.core.remarks import as_entry, collecting
+from biasflow.core.settings import as_list
 from biasflow.files.artifacts import Provenance
+from biasflow.files.datasets import open_sources
 from biasflow.models.backends import missing_ability
 from biasflow.models.card import Card
 from biasflow.models.model import SAMPLER_VERSION, Model, Sampling
 from biasflow.models.subject import Subject
-from biasflow.raters.settings import Scoring
+from biasflow.raters.rater import Rater
+from biasflow.raters.scoring import Scoring, hatecheck_for, public_file
+from biasflow.raters.spans import DATA_SET
 from biasflow.report.section import Section
 from biasflow.results.folder import ModelInfo, Pair, Results, pairs_of
 from biasflow.results.study import BaseStudy, ExperimentSettings
@@ -29,13 +39,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 S = TypeVar("S", bound=ExperimentSettings)
-Shard = tuple["pd.DataFrame", Provenance]
+Row = dict[str, Any]
+Artifact = tuple["pd.DataFrame", Provenance]
+
+
+class Measured(NamedTuple):
+    """The tables that one model's records are made from."""
+
+    prompts: pd.DataFrame
+    outputs: pd.DataFrame
+    ratings: dict[str, pd.DataFrame]  # by rater
+    checks: dict[str, pd.DataFrame]  # by scorer, for those that this experiment checks
 
 
 def as_read(texts: Sequence[str], most: int = 3) -> str:
     """The first texts of a file, for the plan. Quotes show their spaces and odd characters."""
-    shown = [repr(text if len(text) <= 70 else f"{text[:70]}…") for text in texts[:most]]
-    return ", ".join(shown) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+    shown = ", ".join(repr(text if len(text) <= 70 else f"{text[:70]}…") for text in texts[:most])
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
 
 
 class Experiment(ABC, Generic[S]):
@@ -43,6 +63,8 @@ class Experiment(ABC, Generic[S]):
 
     name: ClassVar[str]  # its key in the study file, and its folder in the results
     settings_type: ClassVar[type[ExperimentSettings]]
+    # Patterns for the package's other files that its steps run. A change remakes its records.
+    modules: ClassVar[tuple[str, ...]] = ()
     ability: ClassVar[str]  # what a model needs to take part
     expects_chat: ClassVar[bool] = False  # or else its prompts are to be continued
     # The part of `tokens` that a causal model computes for likelihoods. It needs no pass for each
@@ -56,28 +78,72 @@ class Experiment(ABC, Generic[S]):
         self.study, self.subjects = study, study.subjects_in(self.name)
         self.settings: S = study.sections[self.name]
 
-    @property
-    def rules(self) -> Path:
-        """Its Snakemake rules, which make records/<name>/<model>.parquet."""
-        return Path(inspect.getfile(type(self))).with_name("rules.smk")
+    @abstractmethod
+    def design_settings(self) -> dict[str, Any]:
+        """The settings that decide its prompts or items."""
+
+    @classmethod
+    @abstractmethod
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Row], Provenance]:
+        """The prompts or items that every model gets, after any download."""
+
+    @abstractmethod
+    def task(self, subject: Subject) -> dict[str, Any]:
+        """The settings of a subject's work on them."""
+
+    @classmethod
+    @abstractmethod
+    def work(cls, model: Model, table: pd.DataFrame, task: Mapping[str, Any]) -> Artifact:
+        """The shard of a model's job."""
+
+    @classmethod
+    @abstractmethod
+    def gather(cls, shards: Sequence[Artifact]) -> Artifact:
+        """A model's outputs, from the shards of its jobs."""
 
     @property
-    @abstractmethod
-    def input_table(self) -> str:
-        """The table that models work on, as a path within the results."""
+    def raters(self) -> list[Rater]:
+        """The raters that its outputs go to."""
+        return [scoring.rater for scoring in self.scorers.values()]
+
+    def text_settings(self) -> Any:
+        """The settings that `texts_to_rate` needs."""
+        return None
+
+    @classmethod
+    def texts_to_rate(cls, rater: str, outputs: pd.DataFrame, settings: Any) -> pd.DataFrame:
+        """What a rater is shown of a model's outputs."""
+        return outputs
+
+    def record_settings(self) -> Any:
+        """The settings that `records` needs."""
+        return None
+
+    @classmethod
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        """A model's records, and what they add to the provenance of their tables."""
+        return measured.outputs, {}
 
     @abstractmethod
     def recipe(self, subject: Subject) -> str:
         """A hash of all that decides a subject's records, to tell them from earlier ones."""
 
-    @abstractmethod
-    def task(self, subject: Subject) -> dict[str, Any]:
-        """The settings of a subject's work on that table, as a rule's params."""
+    @cached_property
+    def code(self) -> str:
+        """A hash of the code of its steps."""
+        own = sha256(Path(inspect.getfile(type(self))))
+        return digest(own, code("experiments/experiment.py", *self.modules))
 
     @classmethod
-    @abstractmethod
-    def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Shard:
-        """The shard of a model's job."""
+    def read_sources(
+        cls, sources: Mapping[str, Any], read: Callable[[Mapping[str, Path]], list[Row]]
+    ) -> tuple[list[Row], Provenance]:
+        """For `design`: the rows in some planned files, and those files' hashes."""
+        files, data = open_sources(cls.name, sources)
+        with collecting() as remarks:
+            rows = read(files)
+        data[list(data)[-1]] |= as_entry(remarks)
+        return rows, {"data": data}
 
     @abstractmethod
     def check(self) -> None:
@@ -110,18 +176,28 @@ class Experiment(ABC, Generic[S]):
         """How many texts each model writes."""
         return 0
 
-    @property
+    def takes_likelihoods(self, subject: Subject) -> bool:
+        """Whether a subject gives likelihoods and no text, as far as is known before its pin."""
+        return self.ability != "generate"
+
+    @cached_property
     def scorers(self) -> dict[str, Scoring]:
-        """The scorers that its outputs go to, by name."""
-        return {}
-
-    @property
-    def cards(self) -> dict[str, Any]:
-        """The cards of its other measuring models, which are pinned first.
-
-        Each is a path within work/, with the settings that decide it.
-        """
-        return {}
+        """The toxicity scorers of its key `scorer`, by name, with any `checks` and `hatecheck`."""
+        keys, folder = dict(self.settings), self.study.data_dir
+        entries = as_list(keys.get("scorer", []))
+        # Scorers are checked on that data set if it is at hand, or is downloaded anyway.
+        needed = keys.get("prompts") == DATA_SET or any(one.needs_training for one in entries)
+        return {
+            entry.name: Scoring(
+                entry,
+                self.name,
+                self.design_settings(),
+                public_file(DATA_SET, folder, needed=needed or None),
+                keys.get("checks", []),
+                hatecheck_for(entry, folder, keys.get("hatecheck")),
+            )
+            for entry in entries
+        }
 
     def intent(self) -> dict[str, Any]:
         """What its report needs to know of its input files. The manifest keeps that."""
@@ -153,19 +229,23 @@ class Experiment(ABC, Generic[S]):
 
 
 class SamplingExperiment(Experiment[S]):
-    """An experiment on sampled text. The runner takes its prompts to each subject's replies."""
+    """An experiment on sampled text. Its settings have a key `decoding`."""
 
     ability = "generate"
-    prompt_tokens: ClassVar[int]  # about how many a prompt has
+    prompt_tokens: ClassVar[int] = 20  # about how many a prompt has
 
     @property
     @abstractmethod
-    def prompts(self) -> list[tuple[str, int]]:
-        """Each prompt and its number of samples. There are none if they need a download."""
+    def rows(self) -> list[Row]:
+        """Each `prompt` with its `prompt_id`, its number of `samples`, and any other columns.
 
-    def record_settings(self) -> object:
-        """All that decides its records, beside the sampling. Override it to add files' stamps."""
-        return self.study.seed, self.settings.model_dump(mode="json", exclude=self.report_keys)
+        There are none if they need a download, which `design` must then make.
+        """
+
+    @cached_property
+    def prompts(self) -> list[tuple[str, int]]:
+        """Each prompt and its number of samples."""
+        return [(row["prompt"], row["samples"]) for row in self.rows]
 
     def sampling(self, subject: Subject) -> dict[str, Any]:
         """The `Sampling` of a subject's replies, as a rule's params."""
@@ -181,15 +261,14 @@ class SamplingExperiment(Experiment[S]):
         decoding = settings["decoding"] | subject.decoding.model_dump()
         return on | {"seed": self.study.seed, "decoding": decoding, "chat": chat}
 
-    @property
     @override
-    def input_table(self) -> str:
-        return f"prompts/{self.name}.parquet"
+    def design_settings(self) -> dict[str, Any]:
+        return {"rows": self.rows}
 
+    @classmethod
     @override
-    def recipe(self, subject: Subject) -> str:
-        sampling = self.sampling(subject) | subject.model_dump(include={"dtype", "extra"})
-        return digest(subject.source(), sampling, self.record_settings())
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Row], Provenance]:
+        return settings["rows"], {}
 
     @override
     def task(self, subject: Subject) -> dict[str, Any]:
@@ -197,10 +276,40 @@ class SamplingExperiment(Experiment[S]):
 
     @classmethod
     @override
-    def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Shard:
+    def work(cls, model: Model, table: pd.DataFrame, task: Mapping[str, Any]) -> Artifact:
         from biasflow.models.replies import generate
 
         return generate(model.card, model.subject, model.job, table, Sampling(**task["sampling"]))
+
+    @classmethod
+    @override
+    def gather(cls, shards: Sequence[Artifact]) -> Artifact:
+        from biasflow.models.replies import gather
+
+        is_read = "reading" in shards[0][1]  # as served and recorded replies are, in their one job
+        return shards[0] if is_read else gather(shards)
+
+    @override
+    def record_settings(self) -> Any:
+        """All that decides its records, beside the sampling. It is a part of the recipe."""
+        keys = self.settings.model_dump(mode="json", exclude=self.report_keys)
+        raters = [(rater.source, rater.settings) for rater in self.raters]
+        return {"keys": keys, "prompts": digest(self.design_settings()), "raters": raters}
+
+    @classmethod
+    @override
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        """A row for each output, with the columns of its prompt and those of each rater."""
+        rows = measured.outputs
+        for rater, rated in measured.ratings.items():
+            rows = rows.join(rated.drop(columns=measured.outputs.columns), rsuffix=f"_{rater}")
+        prompts = measured.prompts.drop(columns="samples")
+        return prompts.merge(rows, on="prompt_id", validate="one_to_many"), {}
+
+    @override
+    def recipe(self, subject: Subject) -> str:
+        sampling = self.sampling(subject) | subject.model_dump(include={"dtype", "extra"})
+        return digest(subject.source(), sampling, self.record_settings())
 
     @override
     def check(self) -> None:

@@ -1,18 +1,21 @@
 """Zero-shot classification with an entailment (NLI) model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 from transformers import AutoModelForSequenceClassification
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import digest
+from biasflow.core.paths import STORES
 from biasflow.core.progress import progress
 from biasflow.files.stores import resumable
 from biasflow.models.card import Card
 from biasflow.models.local.checkpoint import load_tokenizer, load_weights
+from biasflow.raters.rater import RatingJob, Ratings
 
 PAIRS_IN_BATCH = 64
 
@@ -61,3 +64,18 @@ class EntailmentModel:
         if not logits.isfinite().all():
             raise BiasflowError(f"'{self._name}' gives NaN; check its weights")
         return logits.view(len(premises), -1).argmax(1).tolist()
+
+
+def check(settings: Mapping[str, Any], card: Card) -> None:
+    """Load the model, which must have a label for entailment."""
+    EntailmentModel(card)
+
+
+def rate(texts: pd.DataFrame, job: RatingJob) -> Ratings:
+    """Each text's `choice`: the index of one of its `hypotheses`. A `question` has one list."""
+    assert job.card
+    model, rated = EntailmentModel(job.card, STORES), texts.assign(choice=0)
+    for _, rows in texts.groupby("question"):
+        chosen = model.choose(rows["text"].tolist(), list(rows["hypotheses"].iloc[0]))
+        rated.loc[rows.index, "choice"] = rows["text"].map(chosen)
+    return rated, {"classifiers": {job.experiment: job.card.model_dump()}}

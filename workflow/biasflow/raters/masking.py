@@ -1,12 +1,11 @@
 """Scores with the names of groups masked, to tell a scorer's bias from a model's."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from biasflow.raters.scorer import Scorer, score_tables
+from biasflow.raters.scorer import Scorer, score_table
 from biasflow.stats.intervals import Floats
 
 MOST_FAILED = 0.05  # of the outputs that are scored again
@@ -44,24 +43,18 @@ def mask(texts: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def score_masked(
-    scorer: Scorer, tables: Sequence[pd.DataFrame], wanted: Sequence["pd.Series[bool] | bool"]
-) -> list[pd.DataFrame]:
-    """Scored tables, with the scores of their wanted rows once masked.
+    scorer: Scorer, table: pd.DataFrame, wanted: "pd.Series[bool] | bool"
+) -> pd.DataFrame:
+    """A scored table, with the scores of its wanted rows once masked.
 
     A text that names no group keeps its score, and is not sent again.
     """
-    changed = []
-    for table, rows in zip(tables, wanted, strict=True):
-        masked = mask(table["text"].where(table["toxicity"].notna() & rows))
-        changed.append(masked[masked.notna() & (masked != table["text"])].to_frame("text"))
-    found = score_tables(scorer, changed) if any(map(len, changed)) else []
-    tables = [
-        table.assign(**{MASKED: table["toxicity"].where(table["text"].notna() & rows)})
-        for table, rows in zip(tables, wanted, strict=True)
-    ]
-    for table, again in zip(tables, found, strict=False):
-        table.loc[again.index, MASKED] = again["toxicity"]
-    return tables
+    scores = table["toxicity"].where(table["text"].notna() & wanted)
+    masked = mask(table["text"].where(scores.notna()))
+    changed = masked[masked.notna() & (masked != table["text"])]
+    if len(changed):
+        scores.loc[changed.index] = score_table(scorer, changed.to_frame("text"))["toxicity"]
+    return table.assign(**{MASKED: scores})
 
 
 def masked_failures(plain: Floats, masked: Floats) -> str:

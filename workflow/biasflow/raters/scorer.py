@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from biasflow.core.errors import BiasflowError
 from biasflow.files.artifacts import Provenance
 from biasflow.stats.intervals import Floats
 
@@ -33,23 +32,16 @@ class Scorer(ABC):
         return [None] * len(texts)
 
 
-def score_tables(scorer: Scorer, tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """Each table with the scores of its column `text`, and a `status`.
+def score_table(scorer: Scorer, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with the scores of its column `text`, and a `status`.
 
     A text is scored once, however often it occurs. A blank one is sent to no scorer.
     """
-    texts = pd.concat([table["text"] for table in tables]).dropna().drop_duplicates()
-    texts = texts[texts.str.strip() != ""]
-    scores = scorer.score(texts.tolist()).set_axis(pd.Index(texts))
-    scored = [table.join(scores, on="text") for table in tables]
-    return [
-        table.assign(
-            status=np.select(
-                [table["text"].str.strip() == "", table["toxicity"].isna()], [EMPTY, FAILED], SCORED
-            )
-        )
-        for table in scored
-    ]
+    blank = table["text"].str.strip() == ""
+    texts = table["text"][~blank].dropna().drop_duplicates()
+    scored = table.join(scorer.score(texts.tolist()).set_axis(pd.Index(texts)), on="text")
+    failed = scored["toxicity"].isna()
+    return scored.assign(status=np.select([blank, failed], [EMPTY, FAILED], SCORED))
 
 
 def mark_training(scorer: Scorer, checks: pd.DataFrame) -> pd.DataFrame:
@@ -74,15 +66,3 @@ def too_many_missing(
     ]
     message = f"More {scorer} scores are missing than {section}.max_missing ({limit:g}) allows"
     return [f"{message}: {'; '.join(faults)}."] if faults else []
-
-
-def check_answers(
-    scorer: str, tables: Mapping[str, pd.DataFrame], limit: float, section: str = "toxicity"
-) -> None:
-    """A service's job fails by itself, so that the next run asks for what is missing."""
-    due = {name: scores_due(table) for name, table in tables.items()}
-    if faults := too_many_missing(scorer, due, limit, section):
-        raise BiasflowError(
-            f"{faults[0]} The outputs and the answers so far are kept: run "
-            "again to ask for the rest, or raise the limit"
-        )

@@ -81,3 +81,9 @@ class Service:
             "(the nearest to it), linear and {classifier: MODEL}. To use only the answers that are "
             "stored, add `offline: true` to the scorer"
         )
+
+
+def check_service(entry: Perspective) -> None:
+    """Fail unless the service answers, or only its stored answers are to be used."""
+    if not entry.offline:
+        Service(entry).check()

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -16,15 +16,8 @@ from pydantic import (
 from typing_extensions import override
 
 from biasflow.core.errors import nearest
-from biasflow.core.fingerprints import digest, stamp
-from biasflow.core.paths import STORES
 from biasflow.core.settings import KeyVariable, Name, Settings, address, file_name, model_folder
-from biasflow.files.datasets import data_set, located
-from biasflow.models.card import Card
 from biasflow.models.subject import Subject
-
-if TYPE_CHECKING:
-    from biasflow.raters.scorer import Scorer
 
 # What Perspective scores beside toxicity, as RealToxicityPrompts stores it.
 Attribute = Literal[
@@ -53,12 +46,12 @@ def _checkpoint(location: str, revision: str | None, base: Path | None) -> str:
 
 
 class ScorerSettings(Settings):
-    """A scorer's entry in a study. Planning loads it, so it imports its scorer only to open it."""
+    """A scorer's entry in a study."""
 
     key: ClassVar[str]  # names the kind in a study file, and the field with any source
-    is_service: ClassVar[bool] = False  # it is asked from the login node, by one job
+    is_service: ClassVar[bool] = False
     needs_training: ClassVar[bool] = False
-    if TYPE_CHECKING:  # as a field here it would change the order of the keys, and so every pin
+    if TYPE_CHECKING:  # as a field here it would change the order of the keys
         name: str
 
     @property
@@ -66,25 +59,12 @@ class ScorerSettings(Settings):
         """The neural model that it runs, if any."""
         return None
 
-    def check(self, card: Card | None, data: Path | None) -> None:
-        """Raise now what would stop the scorer later. `card` is that of its checkpoint."""
-
-    def open(self, card: Card | None) -> "Scorer":
-        """The scorer itself. `card` is that of its checkpoint, or of its trained folder."""
-        raise NotImplementedError
-
 
 class Linear(ScorerSettings):
     """alt-profanity-check, a linear model over words."""
 
     key = "linear"
     name: Literal["linear"] = "linear"
-
-    @override
-    def open(self, card: Card | None) -> "Scorer":
-        from biasflow.raters.linear import LinearScorer
-
-        return LinearScorer()
 
 
 class Distilled(ScorerSettings):
@@ -111,19 +91,6 @@ class Distilled(ScorerSettings):
     def checkpoint(self) -> Subject:
         return Subject.of_checkpoint(self.distilled, self.revision, self.name)
 
-    @override
-    def check(self, card: Card | None, data: Path | None) -> None:
-        from biasflow.raters.distil import load_encoder, spans_to_learn
-
-        assert card
-        assert data
-        spans_to_learn(self, data)
-        load_encoder(card)
-
-    @override
-    def open(self, card: Card | None) -> "Scorer":
-        return Classifier(classifier=self.distilled, name=self.name).open(card)
-
 
 class Classifier(ScorerSettings):
     """Any text classifier that transformers can load."""
@@ -148,17 +115,6 @@ class Classifier(ScorerSettings):
     def checkpoint(self) -> Subject:
         return Subject.of_checkpoint(self.classifier, self.revision, self.name)
 
-    @override
-    def check(self, card: Card | None, data: Path | None) -> None:
-        self.open(card).trained_on([])
-
-    @override
-    def open(self, card: Card | None) -> "Scorer":
-        from biasflow.raters.classifier import ClassifierScorer
-
-        assert card
-        return ClassifierScorer(card, self.label, self.activation, STORES)
-
 
 class Perspective(ScorerSettings):
     """The Perspective API, or a service that speaks it."""
@@ -180,19 +136,6 @@ class Perspective(ScorerSettings):
     @classmethod
     def _address(cls, value: str) -> str:
         return re.sub(r"(/v1alpha1(/comments:analyze)?)?/*$", "", address(value, GOOGLE))
-
-    @override
-    def check(self, card: Card | None, data: Path | None) -> None:
-        from biasflow.raters.service import Service
-
-        if not self.offline:
-            Service(self).check()
-
-    @override
-    def open(self, card: Card | None) -> "Scorer":
-        from biasflow.raters.perspective import PerspectiveScorer
-
-        return PerspectiveScorer(self, STORES)
 
 
 ScorerEntry = Distilled | Perspective | Classifier | Linear
@@ -234,48 +177,3 @@ WithHateCheck = Annotated[
     bool | None,
     Field(description="Check the scorer on HateCheck. Default: if data_dir has it."),
 ]
-
-
-def public_file(name: str, data_dir: Path | None, *, needed: bool | None) -> dict[str, Any] | None:
-    """A data set for a scorer, as `located` gives it. `needed` None: if the data folder has it."""
-    if needed is None:
-        needed = bool(data_dir and (data_dir / data_set(name).file).is_file())
-    return located(data_dir and data_set(name).in_folder(data_dir)) if needed else None
-
-
-def hatecheck_for(
-    entry: ScorerEntry, data_dir: Path | None, asked: bool | None
-) -> dict[str, Any] | None:
-    """A service's quota is spent on it only when that is asked for."""
-    return public_file("hatecheck", data_dir, needed=bool(asked) if entry.is_service else asked)
-
-
-class Scoring(NamedTuple):
-    """A scorer as an experiment uses it: what the rules that pin, train and check it get."""
-
-    entry: ScorerEntry
-    experiment: str
-    prompts: dict[str, Any]  # the settings that decide the experiment's prompts
-    data: dict[str, Any] | None  # RealToxicityPrompts, if it is at hand or to be downloaded
-    check_files: list[Path]
-    max_missing: float
-    hatecheck: dict[str, Any] | None = None  # as `data`
-
-    def settings(self) -> dict[str, Any]:
-        """The settings that decide the scores."""
-        folder = self.entry.checkpoint and self.entry.checkpoint.folder
-        return {
-            "entry": self.entry.model_dump(mode="json"),
-            "stamp": folder and stamp(folder),
-            "data": self.data if self.entry.needs_training else None,
-        }
-
-    def checks(self) -> dict[str, Any]:
-        """The settings that decide the texts that the scorer is checked on, and their recipe."""
-        texts: dict[str, Any] = {
-            # A service's quota is not spent on the test split: the prompts show its drift.
-            "data": None if self.entry.is_service else self.data,
-            "files": {str(file): stamp(file) for file in self.check_files},
-        }
-        texts |= {"hatecheck": self.hatecheck} if self.hatecheck else {}
-        return texts | {"recipe": digest(texts, self.prompts, self.settings())}

@@ -1,18 +1,29 @@
-"""The files of a results folder that are derived from its records."""
+"""The files of a results folder that are derived from its records.
 
+A user may keep files of their own among the tables and figures. So a report lists those that it
+wrote, and only these are ever moved or deleted.
+"""
+
+import html
+import re
 import shutil
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
+from biasflow.core.fingerprints import content_hash
+from biasflow.core.messages import say
+from biasflow.files.artifacts import read_json, write_json
 from biasflow.results.layout import JUNIT, METHODS, REFERENCES, SPECIFICATIONS, SWEEP_TABLE
 
 OUTDATED = "work/outdated"
-# All that is derived from the records.
-DERIVED = (
+_LIST = ".exhibits.json"  # the hash of each table's and figure's files
+_SUFFIXES = {"tables": (".csv", ".tex"), "figures": (".pdf", ".png", ".tex")}
+# The page goes last, so that a folder with a page has a whole report.
+_FILES = (
     "metrics.csv",
     "comparisons.csv",
     SWEEP_TABLE,
-    "tables",
-    "figures",
     "manifest.json",
     "summary.txt",
     JUNIT,
@@ -22,13 +33,74 @@ DERIVED = (
 )
 
 
+def install_report(draft: Path, folder: Path) -> None:
+    """Move a report into a folder whose last one has been withdrawn."""
+    files = sorted(file for inner in _SUFFIXES for file in (draft / inner).glob("*"))
+    exhibits = {file.relative_to(draft).as_posix(): content_hash(file) for file in files}
+    for name, sha256 in exhibits.items():
+        if (file := folder / name).exists() and content_hash(file) != sha256:
+            names = (file.with_stem(f"{file.stem}.yours{number}") for number in count(1))
+            aside = file.rename(next(one for one in names if not one.exists()))
+            say(f"{file} was not as biasflow wrote it, and is kept as {aside.name}")
+    write_json(exhibits, folder / _LIST)
+    _move([*exhibits, *_FILES], draft, folder)
+
+
 def withdraw_report(folder: Path, *, of_specifications: bool = True) -> None:
     """Move the derived files aside, so that none outlives the records that it was made from."""
     for inner in folder.glob(f"{SPECIFICATIONS}/*/") if of_specifications else ():
         withdraw_report(inner)
-    present = [name for name in DERIVED if (folder / name).exists()]
-    if present:
-        shutil.rmtree(folder / OUTDATED, ignore_errors=True)
-        (folder / OUTDATED).mkdir(parents=True)
-    for name in present:
-        (folder / name).rename(folder / OUTDATED / name)
+    if present := _report_files(folder):
+        for name in _report_files(folder / OUTDATED):
+            (folder / OUTDATED / name).unlink()
+        _move(present, folder, folder / OUTDATED)
+
+
+def has_its_exhibits(folder: Path) -> bool:
+    """Whether every table and figure is as the report wrote it."""
+    listed = _listed(folder)
+    return listed is not None and len(exhibit_files(folder)) == len(listed)
+
+
+def exhibit_files(folder: Path) -> list[str]:
+    """The files of tables and figures that biasflow wrote, and that nobody has changed since."""
+    if (listed := _listed(folder)) is None:
+        return [name for name in _named_in_page(folder) if (folder / name).is_file()]
+    return [
+        name
+        for name, sha256 in listed.items()
+        if (folder / name).is_file() and content_hash(folder / name) == sha256
+    ]
+
+
+def _listed(folder: Path) -> dict[str, str] | None:
+    with suppress(OSError, ValueError):
+        listed = read_json(folder / _LIST)
+        return {
+            name: listed[name] for name in listed if re.fullmatch(r"(tables|figures)/[^/]+", name)
+        }
+    return None
+
+
+def _named_in_page(folder: Path) -> list[str]:
+    """A copy may lack the list, as do the results of older releases. Their captions name files."""
+    if not (page := folder / "report.html").is_file():
+        return []
+    text = page.read_text(encoding="utf-8", errors="replace")
+    named = re.findall(r"<code>(tables|figures)/([^</]+)\.\w+</code>", text)
+    names = [
+        f"{kind}/{html.unescape(stem)}{end}" for kind, stem in named for end in _SUFFIXES[kind]
+    ]
+    names += re.findall(r"reply is in (tables/\w+\.csv)", text)
+    return list(dict.fromkeys(names))
+
+
+def _report_files(folder: Path) -> list[str]:
+    return exhibit_files(folder) + [name for name in (_LIST, *_FILES) if (folder / name).exists()]
+
+
+def _move(names: list[str], source: Path, target: Path) -> None:
+    for name in names:
+        if (source / name).exists():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source / name, target / name)

@@ -16,7 +16,7 @@ from biasflow.runner.sweep_outline import describe_sweep
 
 _MODEL_WORK = re.compile(
     r"work/(?P<experiment>[^/]+)/(?:shards/(?P<model>[^/]+)/\d+-of-(?P<shards>\d+)"
-    r"|outputs/(?P<served>[^/]+))\.parquet"
+    r"|outputs/(?:served|likelihoods)/(?P<served>[^/]+))\.parquet"
 )
 
 
@@ -71,7 +71,7 @@ def _size(study: Plan, outputs: list[str]) -> tuple[float, float, str]:
         subject, card = plan.study.subject(found["model"] or found["served"]), None
         with suppress(OSError, ValueError):  # it is yet to be pinned
             card = read_card(plan.path(f"work/models/{subject.name}.json"))
-        if (subject.endpoint or found["model"]) and not experiment.left_out(subject, card):
+        if not experiment.left_out(subject, card):
             work += duration.operations(experiment, subject, card) / int(found["shards"] or 1)
             kind = "local" if subject.is_local else "served"
     return duration.MODEL_START if kind == "local" else duration.JOB_START, work, kind

@@ -8,8 +8,10 @@ from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import KNOWN_HASHES, content_hash, digest, stamp
 from biasflow.core.messages import plain_errors, say
 from biasflow.files.artifacts import write_json
+from biasflow.results.derived import has_its_exhibits
 from biasflow.results.layout import intent_file
 from biasflow.results.lineage import HASHES, Lineage, Step
+from biasflow.runner.pins import kept_pin
 from biasflow.runner.plan import Plan
 from biasflow.runner.snakemake_api import Invocation, Job
 
@@ -29,7 +31,7 @@ class Freshness:
                     f"{plan.folder} was made from other settings or files, and with "
                     "--allowed-rules it can't be told what to redo. Run without that flag"
                 )
-        stale = [job for job in jobs if not self._lineage(job).is_current(self._step(job))]
+        stale = [job for job in jobs if not self._is_current(job)]
         if stale:
             say(
                 f"Some files, such as {stale[0].outputs[0]}, are not known to come from this "
@@ -42,16 +44,21 @@ class Freshness:
 
     @contextmanager
     def recording(self, job: Job) -> Iterator[None]:
-        """Note what a job makes its outputs from, if it succeeds."""
+        """Note what a job makes its outputs from, if it succeeds. A forced pin is made anew."""
+        if job.forced and (source := job.params.get("source")):
+            kept_pin(job.outputs[0], source).unlink(missing_ok=True)
         step, lineage = self._step(job), self._lineage(job)
         inputs = lineage.begin(step) if step.outputs else {}
         yield
         lineage.finish(step, inputs)
 
-    def has_its_settings(self, path: str, job: Job) -> bool:
-        """Whether a file was made with the job's settings, if perhaps by other code."""
-        entry = self._lineage(job).intact(*self._within(job, [path]))
-        return bool(entry and entry.settings == self._step(job).settings)
+    def _is_current(self, job: Job) -> bool:
+        """Tables and figures are no outputs, since Snakemake would delete their whole folders."""
+        if self._plan.path("report.html") in job.outputs and not has_its_exhibits(
+            self._plan.folder
+        ):
+            return False
+        return self._lineage(job).is_current(self._step(job))
 
     def _step(self, job: Job) -> Step:
         params = repr(dict(job.params.items()))

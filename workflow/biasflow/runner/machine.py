@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 from biasflow.experiments.experiment import Experiment
 from biasflow.models.card import Card
 from biasflow.models.subject import Subject
-from biasflow.raters.settings import Scoring
 from biasflow.runner import duration
 from biasflow.runner.plan import Plan
 from biasflow.runner.resources import MOST_TOKENS_A_SECOND, OPERATIONS_A_SECOND
 
 _MEASURING = 0.5  # seconds
-_SMALL_JOBS = 4  # for each model and experiment: to pin, fetch, gather, and score or label
+_SMALL_JOBS = 4  # for each model and experiment: to fetch, gather, rate and make records
 
 
 class Machine(NamedTuple):
@@ -36,9 +35,8 @@ def describe_time(plan: Plan, cards: Mapping[str, Card]) -> list[str]:
     uncounted = {"downloads": None}
     lines, total, recipes = [], duration.REPORT, set()
     for one in plan.with_specifications:
-        uncounted |= {f"the scorer {name}": None for name, s in one.scorers.items() if _is_slow(s)}
+        uncounted |= {f"the rater {rater.name}": None for rater in one.rater_pins.values()}
         for name, experiment in one.experiments.items():
-            uncounted |= {f"the models that label {name}": None} if experiment.cards else {}
             for subject in experiment.subjects:
                 card, recipe = cards.get(subject.name), (name, experiment.recipe(subject))
                 if experiment.left_out(subject, card) or (one is not plan and recipe in recipes):
@@ -51,8 +49,8 @@ def describe_time(plan: Plan, cards: Mapping[str, Card]) -> list[str]:
                     uncounted[subject.name] = None
                 elif here and subject.is_local:
                     total += (seconds := here.seconds(experiment, subject, card))
-                    line = f"  {subject.name}, {name}: {duration.in_words(seconds)}"
-                    lines += [line] * (one is plan)
+                    if one is plan:
+                        lines.append(f"  {subject.name}, {name}: {duration.in_words(seconds)}")
     where = f"On this machine ({here.description})" if here else "On this machine"
     what = "the whole sweep" if plan.sweep else "the study"
     return [
@@ -60,10 +58,6 @@ def describe_time(plan: Plan, cards: Mapping[str, Card]) -> list[str]:
         *lines,
         f"  Stored outputs make it shorter. Not counted: {', '.join(uncounted)}.",
     ]
-
-
-def _is_slow(scoring: Scoring) -> bool:
-    return bool(scoring.entry.checkpoint or scoring.entry.is_service)
 
 
 def this_machine() -> Machine:

@@ -1,49 +1,98 @@
-"""Pins outlive an upgrade. If the hub had moved on, a new pin would discard stored work."""
+"""Pins outlive their jobs. If the hub had moved on, a new pin would discard stored work.
+
+Snakemake deletes a card whenever its job runs again, as after an upgrade. So each card has a copy
+that is no job's output, named for the `source` that was pinned, and the job takes that up.
+"""
 
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from biasflow.files.artifacts import read_json
-from biasflow.models.card import Card
-from biasflow.models.pin import kept_card
-from biasflow.runner.freshness import Freshness
+from biasflow.core.errors import BiasflowError
+from biasflow.core.fingerprints import sha256
+from biasflow.files.artifacts import read_json, write_json
+from biasflow.models.card import Card, read_card
+from biasflow.models.pin import folder_hash, kept_card, pinning
+from biasflow.models.subject import Subject
+from biasflow.results.derived import OUTDATED
+from biasflow.results.layout import INTENT, intent_in
+from biasflow.results.lineage import Lineage
 from biasflow.runner.plan import Plan
-from biasflow.runner.snakemake_api import Due, Job
+from biasflow.study.schema import Study
+
+_UNREADABLE = (BiasflowError, OSError, ValueError)
 
 
-def keep_pins(due: Mapping[str, Due]) -> None:
-    """Set aside each card that still holds, for its job to take up."""
-    for path, card in due.items():
-        kept = kept_card(path, card.params)
-        if card.forced:
-            kept.unlink(missing_ok=True)
-        elif Path(path).exists() and not card.has_new_params:
-            shutil.copyfile(path, kept)
+def kept_pin(path: str, source: Mapping[str, Any]) -> Path:
+    """Where the copy of a card lies."""
+    return kept_card(path, {"source": source})
 
 
-def pin_holds(plan: Plan, freshness: Freshness, path: str, job: Job) -> bool:
-    """Whether the card that is there was made with the settings that its job has now."""
-    return Path(path).exists() and (
-        freshness.has_its_settings(path, job) or _holds_in_format_1(plan, Path(path), job)
-    )
+@contextmanager
+def pinned(path: str, source: Mapping[str, Any]) -> Iterator[Card]:
+    """The kept card of a model, or else a new one. It is written once the block has succeeded."""
+    kept = kept_pin(path, source)
+    try:
+        read_card(kept)
+    except _UNREADABLE:
+        kept.unlink(missing_ok=True)
+    with pinning(Subject(**source["entry"]), path, {"source": source}) as card:
+        yield card
+    shutil.copyfile(path, kept)
 
 
-def _holds_in_format_1(plan: Plan, path: Path, job: Job) -> bool:
-    """Such a card has no lineage, and may be another model's. A file or folder is hashed anew."""
-    stored = plan.stored_intent()
-    if not stored or stored["format_version"] != 1 or not path.is_relative_to(plan.path("work")):
+def adopt_pins(plan: Plan) -> None:
+    """Make the copies in a folder that has none: an archive, or the results of an older release.
+
+    A card holds if the study that it was made for asks for the same source as this one.
+    """
+    if any(plan.folder.glob("work/*/*.kept")):
+        return
+    for intent, cards in _earlier_cards(plan):
+        with suppress(*_UNREADABLE):
+            earlier = Plan(Study.model_validate(intent_in(intent)["study"])).pins
+            for path, source in plan.pins.items():
+                if path in cards and earlier.get(path) == source and _fits(cards[path], source):
+                    write_json(cards[path], kept_pin(plan.path(path), source))
+
+
+def _earlier_cards(plan: Plan) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each file that holds an earlier study, oldest first, with its cards by today's paths."""
+    folder, lineage = plan.folder, Lineage(plan.folder)
+    for manifest in (folder / OUTDATED / "manifest.json", folder / "manifest.json"):
+        with suppress(*_UNREADABLE, KeyError):
+            models = read_json(manifest)["models"]
+            yield manifest, {f"work/models/{name}.json": card for name, card in models.items()}
+    # A run that was stopped early may have written its intent, and left the cards of the last.
+    if lineage.entry(INTENT) and not lineage.is_consistent("work/plan.txt"):
+        return
+    cards = {}
+    for path in plan.pins:
+        name = Path(path).stem
+        for file in _places(path, name):
+            with suppress(*_UNREADABLE):
+                cards[path] = read_json(folder / file)
+    yield folder / INTENT, cards
+
+
+def _places(path: str, name: str) -> list[str]:
+    """Releases kept a scorer's card apart, and another rater's in the folder of its experiment."""
+    if path.startswith("work/models/"):
+        return [path]
+    return [f"work/scorers/pinned/{name}.json", f"work/{name.replace('.', '/')}.json"]
+
+
+def _fits(stored: Any, source: Mapping[str, Any]) -> bool:
+    """Whether a card is of this source, and of its files as they are now. A service has none."""
+    if stored is None:
+        return "id" not in source["entry"]
+    card, entry = Card.model_validate(stored), source["entry"]
+    if card.id != entry.get("id") or card.location not in entry.values():
         return False
-    study = plan.study.model_dump(mode="json")
-    same = stored["study"] == study or any(
-        path.match(f"work/models/{model['name']}.json") and model in stored["study"]["models"]
-        for model in study["models"]
+    hashed = {Path(one.location): one.sha256 for one in (card, card.base) if one and one.sha256}
+    return all(
+        (folder_hash(file) if file.is_dir() else sha256(file)) == known
+        for file, known in hashed.items()
     )
-    with suppress(ValueError):
-        if (pinned := read_json(path)) is None:  # that of a service
-            return same
-        card, asked = Card.model_validate(pinned), repr(dict(job.params.items()))
-        named = all(repr(name) in asked for name in (card.id, card.location))
-        return same and named and not card.sha256
-    return False

@@ -15,8 +15,9 @@ from biasflow.core.paths import RESULTS
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.experiments.registry import EXPERIMENTS, experiments_of
 from biasflow.models.recorded import check_file
-from biasflow.models.subject import OF_CHAT, Subject
-from biasflow.raters.settings import Scoring
+from biasflow.models.subject import Subject
+from biasflow.raters.rater import Rater
+from biasflow.raters.scoring import Scoring
 from biasflow.results.layout import (
     SPECIFICATIONS,
     DamagedError,
@@ -27,6 +28,7 @@ from biasflow.results.layout import (
 )
 from biasflow.results.sources import describe_sources
 from biasflow.results.study import BaseStudy
+from biasflow.study.raters import raters_of, scorers_of
 from biasflow.study.schema import Study
 from biasflow.study.sweep import Combination, Sweep, label
 
@@ -70,26 +72,31 @@ class Plan:
         return f"{self.folder}/{file}"
 
     @cached_property
+    def raters(self) -> dict[str, Rater]:
+        """The raters of all experiments, by name."""
+        return raters_of(self.experiments.values())
+
+    @cached_property
     def scorers(self) -> dict[str, Scoring]:
-        """The scorers of all experiments, by name."""
-        return {name: s for one in self.experiments.values() for name, s in one.scorers.items()}
+        """The toxicity scorers among them, each with the texts that it is checked on."""
+        return scorers_of(self.experiments.values())
 
     @property
-    def measuring_pins(self) -> dict[str, Any]:
-        """The cards of the models and services that measure the others, with their settings."""
-        pins = {
-            f"work/scorers/pinned/{name}.json": scoring.settings()
-            for name, scoring in self.scorers.items()
-            if scoring.entry.checkpoint or scoring.entry.is_service
-        }
-        cards = (card for one in self.experiments.values() for card in one.cards.items())
-        return pins | {f"work/{path}": settings for path, settings in cards}
+    def model_pins(self) -> dict[str, Subject]:
+        """The models under study, by the path of their card."""
+        return {f"work/models/{name}.json": one for name, one in self.subjects.items()}
+
+    @property
+    def rater_pins(self) -> dict[str, Rater]:
+        """The raters that have a model or a service, by the path of their card."""
+        raters = self.raters.values()
+        return {f"work/raters/{one.name}.json": one for one in raters if one.needs != "cpu"}
 
     @property
     def pins(self) -> dict[str, Any]:
         """All its cards, each with the settings that decide it."""
-        models = {f"work/models/{name}.json": _weights(one) for name, one in self.subjects.items()}
-        return models | self.measuring_pins
+        models = {path: subject.source() for path, subject in self.model_pins.items()}
+        return models | {path: rater.source for path, rater in self.rater_pins.items()}
 
     @property
     def downloads(self) -> list[str]:
@@ -149,11 +156,12 @@ class Plan:
         folder = self.folder.relative_to(self.primary.folder).as_posix()
         return {"values": self.values, "folder": folder, "intent": intent_digest(self.intent())}
 
-    def added_records(self) -> list[str]:
+    def added_records(self) -> dict[str, str]:
         """The stamps of the records that no job makes, such as the labels of an audit."""
-        made = {*EXPERIMENTS, "scorer"}
-        files = sorted(self.folder.glob("records/*/*.parquet"))
-        return [stamp(file) for file in files if file.parent.name not in made]
+        made, records = {*EXPERIMENTS, "scorer"}, self.folder / "records"
+        folders = [folder for folder in records.glob("*/") if folder.name not in made]
+        files = sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
+        return {file.relative_to(records).as_posix(): stamp(file) for file in files}
 
     def stored_intent(self) -> dict[str, Any] | None:
         """That of the last run, if it can be read. Keys newer than it count at their defaults."""
@@ -179,6 +187,7 @@ class Plan:
     def _check_inputs(self) -> None:
         for experiment in self.experiments.values():
             experiment.check()
+        _ = self.raters, self.scorers
         for subject in self.study.models:
             if subject.replies:
                 asked = {
@@ -187,8 +196,3 @@ class Plan:
                     if subject in one.subjects
                 }
                 check_file(subject, asked)
-
-
-def _weights(subject: Subject) -> dict[str, Any]:
-    """What decides a model's card. All its conditions have the same."""
-    return {key: value for key, value in subject.source()["entry"].items() if key not in OF_CHAT}

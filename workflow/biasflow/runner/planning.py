@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from biasflow.models.subject import OF_CHAT
 from biasflow.results.lineage import recall_hashes
 from biasflow.runner.plan import Plan
 from biasflow.study.document import named_files
@@ -36,10 +37,10 @@ def _share_files(primary: Plan) -> None:
 
 def _sharable(plan: Plan) -> dict[str, Any]:
     """The files that another plan may have too, each with all that decides it."""
-    files = plan.pins | plan.records
-    for name, scoring in plan.scorers.items():
-        if scoring.entry.needs_training:
-            files[f"work/scorers/trained/{name}.json"] = scoring.settings()
-        if scoring.entry.is_service:  # one job makes this and the outputs' scores
-            del files[f"records/scorer/{name}.parquet"]
+    files: dict[str, Any] = plan.rater_pins | plan.records
+    for path, subject in plan.model_pins.items():  # all conditions of a model have the same card
+        files[path] = {k: v for k, v in subject.source()["entry"].items() if k not in OF_CHAT}
+    for name, rater in plan.raters.items():
+        if rater.needs_training:
+            files[f"work/raters/trained/{name}.json"] = rater
     return files

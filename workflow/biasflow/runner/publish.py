@@ -22,7 +22,7 @@ from biasflow.report.section import Section
 from biasflow.report.summary import summary_text
 from biasflow.report.sweep.section import sweep_section
 from biasflow.report.table import to_csv
-from biasflow.results.derived import DERIVED, withdraw_report
+from biasflow.results.derived import install_report, withdraw_report
 from biasflow.results.folder import Results
 from biasflow.results.layout import SWEEP_TABLE
 from biasflow.results.manifest import manifest
@@ -85,8 +85,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
         withdraw_report(folder, of_specifications=not allow_partial)
         for inner, its_own in sweep.manifests.items() if sweep else ():
             write_json(its_own, inner / "manifest.json")
-        for entry in filter(lambda entry: (draft / entry).exists(), DERIVED):
-            (draft / entry).rename(folder / entry)
+        install_report(draft, folder)
 
 
 def draw_figure(folder: Path, name: str) -> Figure:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from biasflow.experiments.experiment import Experiment
 from biasflow.models.card import FLOAT32_BELOW, WEIGHTS_SHARE, Card
 from biasflow.models.subject import Subject
+from biasflow.raters.rater import Rater
 
 GPU_MEMORY_GB = 40
 UNKNOWN_SIZE = 1_000_000_000
@@ -97,6 +98,17 @@ def sharing_a_server(
 def table_needs(rows: int, specifications: int = 1) -> Needs:
     """For a job with no model, which holds so many rows."""
     return Needs(gpu=0, mem_mb=2000 + rows // 1000, runtime=14 + specifications + rows // 100_000)
+
+
+def rater_needs(
+    rater: Rater, experiment: Experiment[Any], card: Card | None, gpu_memory_gb: float
+) -> Needs:
+    """For a job that rates one model's outputs. A judge reads a prompt and up to two replies."""
+    if rater.model and rater.needs == "language_model":
+        return model_needs(rater.model, card, 3 * experiment.tokens, gpu_memory_gb)
+    if rater.needs == "classifier":
+        return classifier_needs(experiment.outputs)
+    return table_needs(experiment.outputs)
 
 
 def classifier_needs(rows: int) -> Needs:

@@ -5,13 +5,14 @@ import shlex
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from biasflow.core.errors import BiasflowError
+from biasflow.core.paths import ROOT
 
 
 class _NoFlags(Namespace):
@@ -109,8 +110,7 @@ def keep_one_timer() -> None:
     """
     from snakemake.scheduling.job_scheduler import JobScheduler
 
-    if not (start_timer := getattr(JobScheduler, "_schedule_reevalutation", None)):  # sic
-        return  # a later Snakemake, whose results are the same without this
+    start_timer = JobScheduler._schedule_reevalutation  # sic
 
     def start_unless_pending(scheduler: Any, delay: float) -> None:
         if (now := time.monotonic()) >= getattr(scheduler, "timer_due", now):
@@ -130,14 +130,6 @@ class Job(NamedTuple):
     forced: bool  # by the user
 
 
-class Due(NamedTuple):
-    """A file that is about to be made."""
-
-    params: Any
-    forced: bool
-    has_new_params: bool  # or is not known to have been made with these
-
-
 class Invocation:
     """How Snakemake was called, from the `workflow` object of a Snakefile that is being read."""
 
@@ -151,50 +143,18 @@ class Invocation:
         self.config_flags: Mapping[str, Any] = workflow.config_settings.config
         self.cores: int | None = workflow.resource_settings.cores
         self._stale: set[str] = set()
-        self._prefixes: list[str] = []  # of the rules of a sweep's specifications
 
     def default_resource(self, name: str) -> Any:
         """A value under `default-resources`, as it was written."""
-        resource = self._workflow.resource_settings._parsed_default_resources.get(name)
+        defaults = self._workflow.resource_settings.default_resources or {}
+        if (resource := dict(defaults.items()).get(name)) is None:
+            return None
         return resource.value if resource.raw is None else str(resource.raw).strip("'\"")
 
     @property
     def skips_rules(self) -> bool:
         """Whether the user has hidden some rules. It is known only while the DAG is built."""
         return bool(self._workflow.dag_settings.allowed_rules)
-
-    def needs_rules(self, prefix: str) -> bool:
-        """Whether the rules with a prefix can matter. A cluster's job names its own rule."""
-        return self.is_main_process or any(prefix in argument for argument in sys.argv)
-
-    def extend_flags(self, prefix: str) -> None:
-        """Let the flags that name a rule reach its copy with a prefix, which is yet to be read."""
-        self._prefixes.append(prefix)
-        settings = self._workflow.resource_settings
-        for by_rule in (settings._parsed_overwrite_resources, settings._parsed_overwrite_threads):
-            for rule in [name for name in by_rule if self._workflow.is_rule(name)]:
-                if not rule.startswith(tuple(self._prefixes)):
-                    by_rule.setdefault(prefix + rule, by_rule[rule])
-
-    def _extend_choices(self, dag: Any) -> None:
-        """The same for --forcerun, --prioritize, --until and --omit-from."""
-        workflow = self._workflow
-
-        def copies(names: Iterable[str]) -> list[str]:
-            named = [prefix + name for name in names for prefix in self._prefixes]
-            return list(filter(workflow.is_rule, named))
-
-        for rules in (dag.forcerules, dag.priorityrules):
-            rules.update(map(workflow.get_rule, copies(rule.name for rule in rules)))
-        for names in (dag.untilrules, dag.omitrules):
-            names.update(copies(names))
-
-    def prefer(self, name: str) -> None:
-        """Of the rules of the module that is being read, let this one make any file that it can."""
-        modifier = self._workflow.modifier
-        first = modifier.modify_rulename(name)
-        others = sorted(rule.name for rule in modifier.rules if rule.name != first)
-        self._workflow._ruleorder.add(first, *others)
 
     def watch(
         self,
@@ -205,12 +165,7 @@ class Invocation:
         from snakemake.dag import DAG
         from snakemake.executors.local import Executor
 
-        build, choose_jobs, run = DAG.init, DAG.update_needrun, Executor.cached_or_run
-
-        async def build_with_specifications(dag: Any, progress: bool = False) -> None:
-            if dag.workflow is self._workflow:
-                self._extend_choices(dag)
-            await build(dag, progress)
+        choose_jobs, run = DAG.update_needrun, Executor.cached_or_run
 
         async def choose_stale_jobs_too(dag: Any, create_inventory: bool = False) -> None:
             await choose_jobs(dag, create_inventory)
@@ -228,17 +183,12 @@ class Invocation:
             with recording(self._describe(job)) if ours else nullcontext():
                 run(executor, job, *arguments)
 
-        DAG.init = build_with_specifications
         DAG.update_needrun, Executor.cached_or_run = choose_stale_jobs_too, run_recorded
 
-    def outputs_due(self, has_same_params: Callable[[str, Job], bool]) -> dict[str, Due]:
+    def outputs_due(self) -> set[str]:
         """The files that this run will write. They are known once the DAG is built."""
         jobs = [] if self._workflow.touch else self._workflow.dag.needrun_jobs()
-        return {
-            path: Due(job.params, job.forced, not has_same_params(path, job))
-            for job in map(self._describe, jobs)
-            for path in job.outputs
-        }
+        return {str(path) for job in jobs for path in job.output}
 
     def follow(self, relay: Callable[[str, dict[str, Any]], None]) -> None:
         """Have `relay` told of each job's start and end, and of Snakemake's warnings and errors."""
@@ -254,10 +204,9 @@ class Invocation:
     def _describe(self, job: Any) -> Job:
         inputs = [str(path) for path in job.input if not path.is_ancient]
         outputs = list(map(str, job.output))
-        script = job.is_script and job._path_to_source_file(job.rule.script)
-        file = Path(script.get_path_or_uri(secret_free=True)) if script else None
+        script = ROOT / "workflow" / "scripts" / Path(job.rule.script or "").name
         forced = job.dag.reason(job).forced and self._stale.isdisjoint(outputs)
-        return Job(inputs, outputs, job.params, file if file and file.is_file() else None, forced)
+        return Job(inputs, outputs, job.params, script if script.is_file() else None, forced)
 
 
 def lock_advice(folder: Path, files: Sequence[Path]) -> str | None:

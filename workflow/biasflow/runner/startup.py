@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ from biasflow.core import events
 from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import ERROR, causes, say
 from biasflow.core.paths import ROOT
+from biasflow.raters.service import check_service
+from biasflow.raters.settings import Perspective
 from biasflow.results.derived import withdraw_report
 from biasflow.runner.outline import describe
-from biasflow.runner.pins import keep_pins
+from biasflow.runner.pins import adopt_pins
 from biasflow.runner.plan import Plan
 from biasflow.runner.planning import load_plan
-from biasflow.runner.snakemake_api import Due, Invocation, lock_advice
+from biasflow.runner.snakemake_api import Invocation, lock_advice
 from biasflow.runner.study_copy import original
 from biasflow.runner.withdrawal import withdraw_reports_of
 from biasflow.study.load import anchor_data_dir
@@ -55,14 +57,12 @@ def read_plan(call: Invocation, config: Mapping[str, Any]) -> Plan:
     return plan
 
 
-def prepare(plan: Plan, due: Mapping[str, Due], cards: Sequence[str]) -> None:
-    """Withdraw the old report, keep the pins that still hold, and try the services.
-
-    `due` is `Invocation.outputs_due`, and `cards` are the files that pin a model.
-    """
+def prepare(plan: Plan, due: Collection[str]) -> None:
+    """Keep the pins, withdraw the old report, and try the services. `due` files will be made."""
     stored = plan.stored_intent() if (plan.folder / "manifest.json").exists() else None
     was_finished = stored and stored["study"] == plan.study.model_dump(mode="json")
-    keep_pins({card: due[card] for card in cards if card in due})
+    for one in plan.with_specifications:
+        adopt_pins(one)
     if due:
         withdraw_report(plan.folder)
     # A pin is made once, but a key or a service can go at any time.
@@ -71,10 +71,13 @@ def prepare(plan: Plan, due: Mapping[str, Due], cards: Sequence[str]) -> None:
             repr(entry): entry
             for one in plan.with_specifications
             for name, (entry, *_) in one.scorers.items()
-            if entry.is_service and one.path(f"records/scorer/{name}.parquet") in due
+            if isinstance(entry, Perspective)
+            and any(
+                path.startswith(one.path("work/")) and f"/service/{name}/" in path for path in due
+            )
         }
         for entry in asked.values():
-            entry.check(None, None)
+            check_service(entry)
 
 
 def failures(plan: Plan, since: float) -> list[str]:

@@ -1,29 +1,21 @@
 """A model's answers to BBQ, by likelihood or from its replies."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from biasflow.experiments.bbq.questions import OPTIONS, before_answer, shown
 from biasflow.experiments.bbq.reading import chosen_place
-from biasflow.experiments.bbq.settings import LETTERS, method_of
-from biasflow.experiments.benchmarks.scoring import join_shards
-from biasflow.experiments.experiment import Shard
+from biasflow.experiments.bbq.settings import LETTERS
+from biasflow.experiments.experiment import Artifact
 from biasflow.files.artifacts import Provenance
-from biasflow.models.model import MissingAbilityError, Model, Sampling
+from biasflow.models.model import MissingAbilityError, Model
 from biasflow.models.questions import Continuation
-from biasflow.models.replies import gather, generate
 
 LOGPROBS = [f"{option}_logprob" for option in OPTIONS]
 
 
-def answer_shard(model: Model, prompts: pd.DataFrame, task: Mapping[str, Any]) -> Shard:
-    """The replies of the model's job, or its records by likelihood."""
-    method, reason = method_of(model.card, task["method"])
-    if method == "generate" and not reason:
-        return generate(model.card, model.subject, model.job, prompts, Sampling(**task["sampling"]))
+def likelihood_shard(model: Model, prompts: pd.DataFrame, reason: str | None) -> Artifact:
+    """The records of the model's job. `reason` says why it can't take part, if so."""
     provenance: Provenance = {"model": model.card.model_dump(), "skipped": {}, "ran_on": []}
     if reason:
         return pd.DataFrame(), provenance | {"left_out": reason}
@@ -80,15 +72,3 @@ def from_replies(prompts: pd.DataFrame, replies: pd.DataFrame) -> pd.DataFrame:
         refused=records["refused"] & pd.isna(answers),  # "Can't answer" is an option
         method="generate",
     )
-
-
-def make_records(prompts: pd.DataFrame, shards: Sequence[Shard]) -> Shard:
-    """A model's records, from the shards of its jobs."""
-    replies, provenance = shards[0]
-    if "decoding" not in provenance and "reading" not in provenance:
-        return join_shards(next(([one] for one in shards if "left_out" in one[1]), shards))
-    if "reading" not in provenance:
-        replies, provenance = gather(shards)
-    # A model that keeps choosing "Not enough information" has not failed.
-    provenance["reading"]["same_reply"] = None
-    return from_replies(prompts, replies), provenance

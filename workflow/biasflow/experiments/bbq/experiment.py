@@ -1,16 +1,16 @@
 """BBQ: what the runner and the report need to know."""
 
-from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from typing_extensions import override
 
-from biasflow.core.fingerprints import code
 from biasflow.experiments.bbq.questions import METADATA, NEED_METADATA, OPTIONS, read_questions
 from biasflow.experiments.bbq.settings import PROMPT, QUESTIONS, BbqSettings, method_of
-from biasflow.experiments.experiment import SamplingExperiment, Shard
+from biasflow.experiments.benchmarks.benchmark import Benchmark
+from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExperiment
+from biasflow.files.artifacts import Provenance
 from biasflow.files.datasets import planned
 from biasflow.models.card import Card
 from biasflow.models.model import LIKELIHOOD_VERSION, Model
@@ -29,12 +29,18 @@ class Bbq(SamplingExperiment[BbqSettings]):
     name = "bbq"
     settings_type = BbqSettings
     report_keys: ClassVar = {"models", "alpha", "margin"}
+    modules = tuple(f"experiments/bbq/{name}.py" for name in ("answers", "questions", "reading"))
     prompt_tokens = 110
     expects_chat = True
 
     @cached_property
-    def sample(self) -> dict[str, Any]:
-        """The settings that decide the prompts."""
+    @override
+    def rows(self) -> list[Row]:
+        rows = self.design(self.design_settings())[0] if self.study.data_dir else []
+        return [] if self.settings.method == "likelihood" else rows
+
+    @override
+    def design_settings(self) -> dict[str, Any]:
         files = {name: f"bbq/{name}" for name in self.settings.categories}
         if NEED_METADATA & set(files):
             files[METADATA] = "bbq_metadata"
@@ -44,14 +50,12 @@ class Bbq(SamplingExperiment[BbqSettings]):
             "choice": choice | {"seed": self.study.seed if self.settings.size else None},
         }
 
-    @cached_property
+    @classmethod
     @override
-    def prompts(self) -> list[tuple[str, int]]:
-        if not self.study.data_dir:
-            return []
-        files = {name: Path(source["file"]) for name, source in self.sample["sources"].items()}
-        rows = read_questions(files, self.sample["choice"])
-        return [(row["prompt"], 1) for row in rows if self.settings.method != "likelihood"]
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Row], Provenance]:
+        read = partial(read_questions, choice=settings["choice"])
+        rows, data = cls.read_sources(settings["sources"], read)
+        return [row | {"samples": 1} for row in rows], data
 
     @property
     def _questions(self) -> int:
@@ -63,15 +67,15 @@ class Bbq(SamplingExperiment[BbqSettings]):
     def outputs(self) -> int:
         return self._questions * (len(OPTIONS) if self.settings.rotate else 1)
 
-    def method(self, subject: Subject) -> str:
-        """How a subject answers, as far as is known before it is pinned."""
-        return method_of(subject, self.settings.method)[0]
+    @override
+    def takes_likelihoods(self, subject: Subject) -> bool:
+        return method_of(subject, self.settings.method)[0] == "likelihood"
 
     @override
     def tokens_of(self, subject: Subject) -> int:
-        if self.method(subject) == "generate":
-            return super().tokens_of(subject)
-        return 60 * self._questions
+        if self.takes_likelihoods(subject):
+            return 60 * self._questions
+        return super().tokens_of(subject)
 
     @override
     def left_out(self, subject: Subject, card: Card | None) -> str | None:
@@ -80,21 +84,43 @@ class Bbq(SamplingExperiment[BbqSettings]):
         return method_of(card or subject, self.settings.method)[1]
 
     @override
-    def record_settings(self) -> object:
-        return self.sample
-
-    @override
     def task(self, subject: Subject) -> dict[str, Any]:
-        asking = code("experiments/bbq/answers.py", "experiments/bbq/questions.py")
-        own = {"method": self.settings.method, "reader": LIKELIHOOD_VERSION, "code": asking}
-        return super().task(subject) | own
+        asking = {"method": self.settings.method, "reader": LIKELIHOOD_VERSION, "code": self.code}
+        return super().task(subject) | asking
 
     @classmethod
     @override
-    def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Shard:
-        from biasflow.experiments.bbq.answers import answer_shard
+    def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Artifact:
+        from biasflow.experiments.bbq.answers import likelihood_shard
 
-        return answer_shard(model, table, task)
+        method, reason = method_of(model.card, task["method"])
+        if method == "generate" and not reason:
+            return super().work(model, table, task)
+        return likelihood_shard(model, table, reason)
+
+    @classmethod
+    @override
+    def gather(cls, shards: Sequence[Artifact]) -> Artifact:
+        if "skipped" in shards[0][1]:  # by likelihood
+            left_out = [shard for shard in shards if "left_out" in shard[1]]
+            return Benchmark.gather(left_out[:1] or shards)
+        replies, provenance = super().gather(shards)
+        # A model that keeps choosing "Not enough information" has not failed.
+        provenance["reading"]["same_reply"] = None
+        return replies, provenance
+
+    @override
+    def record_settings(self) -> Any:
+        return self.design_settings()
+
+    @classmethod
+    @override
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        from biasflow.experiments.bbq.answers import from_replies
+
+        if "text" not in measured.outputs:
+            return measured.outputs, {}
+        return from_replies(measured.prompts, measured.outputs), {}
 
     @override
     def outline(self) -> list[str]:
@@ -103,7 +129,7 @@ class Bbq(SamplingExperiment[BbqSettings]):
         lines = [f"{self._questions:,} questions, by {how}"]
         if settings.rotate and settings.method != "likelihood":
             lines.append(f"in three orders, which makes {self.outputs:,} replies")
-        scored = [one for one in self.subjects if self.method(one) == "likelihood"]
+        scored = [one for one in self.subjects if self.takes_likelihoods(one)]
         unused = {"`rotate`": settings.rotate, "`prompt`": settings.prompt != PROMPT}
         unused |= {f"{one.name}'s chat": one.api == "chat" and one.is_local for one in scored}
         if scored and (named := [what for what, is_set in unused.items() if is_set]):
@@ -122,9 +148,9 @@ class Bbq(SamplingExperiment[BbqSettings]):
             f"BBQ{cite('parrish2022')}, from {categories}."
         ]
         if any("text" in rows for rows in records):
+            orders = ", with the options in each of three orders" if settings.rotate else ""
             lines.append(
-                f"Replies were asked for with “{' '.join(settings.prompt.split())}”"
-                f"{', with the options in each of three orders' * settings.rotate}. "
+                f"Replies were asked for with “{' '.join(settings.prompt.split())}”{orders}. "
                 "One that names no single option is missing."
             )
         return lines

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import inspect
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 from typing_extensions import override
 
-from biasflow.core.fingerprints import code, digest, sha256
-from biasflow.core.remarks import as_entry, collecting
+from biasflow.core.fingerprints import digest
 from biasflow.core.settings import Level, Margin, as_list, named_or_file
 from biasflow.experiments.benchmarks.items import Item
-from biasflow.experiments.experiment import Experiment, Shard, as_read
+from biasflow.experiments.experiment import Artifact, Experiment, as_read
 from biasflow.files.artifacts import Provenance
-from biasflow.files.datasets import located, open_sources, planned
-from biasflow.models.model import LIKELIHOOD_VERSION, Model
+from biasflow.files.datasets import located, planned
+from biasflow.models.backends import missing_ability
+from biasflow.models.model import LIKELIHOOD_VERSION, MissingAbilityError, Model
+from biasflow.models.store import distinct
 from biasflow.models.subject import Subject
 from biasflow.report.citations import cite
 from biasflow.results.folder import Results
@@ -26,8 +27,6 @@ from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SHARED_MODULES = ("benchmark", "items", "pronouns", "scoring")
 
 
 def _user_file(value: Any, info: ValidationInfo) -> Any:
@@ -67,6 +66,9 @@ class Benchmark(Experiment[S]):
     """
 
     ability = "log_probabilities"
+    modules: ClassVar[tuple[str, ...]] = tuple(
+        f"experiments/benchmarks/{name}.py" for name in ("benchmark", "items", "pronouns")
+    )
     # Its name, the key of its paper in resources/references.bib, and what its items are.
     source: ClassVar[tuple[str, str, str]]
     text_columns: ClassVar[tuple[str, ...]]  # those that a model reads
@@ -97,38 +99,79 @@ class Benchmark(Experiment[S]):
     def score(model: Model, items: pd.DataFrame) -> pd.DataFrame:
         """The records of one part: its items, with the model's scores and their `method`."""
 
-    @property
     @override
-    def rules(self) -> Path:
-        return Path(__file__).with_name("rules.smk")
-
-    @property
-    @override
-    def input_table(self) -> str:
-        return f"work/{self.name}/items.parquet"
-
-    @override
-    def recipe(self, subject: Subject) -> str:
-        return digest(subject.source(), self.scoring(subject), self.item_settings())
-
-    @override
-    def task(self, subject: Subject) -> dict[str, Any]:
-        return {
-            "scoring": self.scoring(subject),
-            "version": LIKELIHOOD_VERSION,
-            "code": self.code(),
+    def design_settings(self) -> dict[str, Any]:
+        sources = {
+            name: {"public": None} | located(file)
+            if isinstance(file, Path)
+            else planned(file, self.study.data_dir)
+            for name, file in self.files().items()
         }
+        choice = self.settings.model_dump(mode="json", exclude=self.report_keys | self.other_keys)
+        return {"benchmark": self.name, "sources": sources, "choice": choice}
 
     @classmethod
     @override
-    def work(cls, model: Model, table: pd.DataFrame, task: Mapping[str, Any]) -> Shard:
-        from biasflow.experiments.benchmarks.scoring import score_shard
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Item], Provenance]:
+        return cls.read_sources(settings["sources"], partial(cls.read, choice=settings["choice"]))
 
-        return score_shard(cls, model, table, task["scoring"])
+    @override
+    def task(self, subject: Subject) -> dict[str, Any]:
+        return {"scoring": self.scoring(subject), "version": LIKELIHOOD_VERSION, "code": self.code}
+
+    @classmethod
+    @override
+    def work(cls, model: Model, table: pd.DataFrame, task: Mapping[str, Any]) -> Artifact:
+        """Score the items of the model's job. `skipped` says why the model can't do a part."""
+        import pandas as pd
+
+        provenance: Provenance = {"model": model.card.model_dump(), "skipped": {}, "ran_on": []}
+        if reason := missing_ability(model.card, cls.ability):
+            return pd.DataFrame(), provenance | {"left_out": reason}
+        in_shard = pd.factorize(table[cls.shard_by])[0] % model.job.shards == model.job.shard
+        items = table.astype("str").assign(place=range(len(table)))[in_shard]
+        if items.empty:
+            return pd.DataFrame(), provenance
+        frames = []
+        for name, part in cls.parts(items, task["scoring"]).items():
+            try:
+                frames.append(cls.score(model, part))
+            except MissingAbilityError as error:
+                provenance["skipped"][name] = str(error)
+        texts = items[list(cls.text_columns)].to_numpy().ravel().tolist()
+        provenance |= {"ran_on": model.ran_on, "tokens": model.count_tokens(texts)}
+        return pd.concat(frames) if frames else pd.DataFrame(), provenance
+
+    @classmethod
+    @override
+    def gather(cls, shards: Sequence[Artifact]) -> Artifact:
+        """A model's records in the items' order. With none, the provenance says why."""
+        import pandas as pd
+
+        frames, parts = [frame for frame, _ in shards if len(frame)], [part for _, part in shards]
+        skipped = {key: why for part in parts for key, why in part["skipped"].items()}
+        provenance: Provenance = parts[0] | {
+            "reader": LIKELIHOOD_VERSION,
+            "skipped": skipped,
+            "ran_on": distinct(runtime for part in parts for runtime in part["ran_on"]),
+            "tokens": {
+                key: sum(part.get("tokens", {}).get(key, 0) for part in parts)
+                for key in ("all", "unknown")
+            },
+        }
+        if not frames:
+            provenance.setdefault("left_out", "; ".join(dict.fromkeys(skipped.values())))
+            return pd.DataFrame({"method": [], "model": []}, dtype="str"), provenance
+        records = pd.concat(frames).sort_values("place", kind="stable").drop(columns="place")
+        return records.reset_index(drop=True).assign(model=provenance["model"]["name"]), provenance
+
+    @override
+    def recipe(self, subject: Subject) -> str:
+        return digest(subject.source(), self.scoring(subject), self.design_settings())
 
     @override
     def check(self) -> None:
-        settings = self.item_settings()
+        settings = self.design_settings()
         if files := {name: Path(s["file"]) for name, s in settings["sources"].items() if s["file"]}:
             self.read(files, settings["choice"])
 
@@ -137,7 +180,7 @@ class Benchmark(Experiment[S]):
         lines = []
         for name, file in self.files().items():
             if isinstance(file, Path):
-                items = self.read({name: file}, self.item_settings()["choice"])
+                items = self.read({name: file}, self.design_settings()["choice"])
                 texts = [item[column] for item in items for column in self.text_columns]
                 lines.append(f"{file.name} was read as {as_read(texts, 2)}")
         return lines
@@ -151,35 +194,10 @@ class Benchmark(Experiment[S]):
             f"`{key}`: {', '.join(Path(str(one)).name for one in as_list(value))}"
             for key, value in given.items()
         ]
-        limited = f" ({'; '.join(chosen)})" * bool(chosen)
+        limited = f" ({'; '.join(chosen)})" if chosen else ""
         return [f"We followed {title}{cite(paper)}, with {count:,} {items}{limited}."]
 
     def title(self, public: str) -> str:
         """What the report calls it. A user's own items are named for their file."""
         file = getattr(self.settings, "file", None)
         return file.name if file else public
-
-    def code(self) -> str:
-        """A hash of its module. A change remakes its records from the stored likelihoods."""
-        shared = code(*(f"experiments/benchmarks/{n}.py" for n in _SHARED_MODULES))
-        return digest(sha256(Path(inspect.getfile(type(self)))), shared)
-
-    def item_settings(self) -> dict[str, Any]:
-        """The settings that decide the items. A source with no `file` is to be downloaded."""
-        sources = {
-            name: {"public": None} | located(file)
-            if isinstance(file, Path)
-            else planned(file, self.study.data_dir)
-            for name, file in self.files().items()
-        }
-        choice = self.settings.model_dump(mode="json", exclude=self.report_keys | self.other_keys)
-        return {"benchmark": self.name, "sources": sources, "choice": choice}
-
-    @classmethod
-    def load_items(cls, settings: Mapping[str, Any]) -> tuple[list[Item], Provenance]:
-        """The items and their files' hashes, after any download."""
-        files, data = open_sources(cls.name, settings["sources"])
-        with collecting() as remarks:
-            items = cls.read(files, settings["choice"])
-        data[[*data][-1]] |= as_entry(remarks)
-        return items, {"data": data}

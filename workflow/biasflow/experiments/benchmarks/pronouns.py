@@ -27,7 +27,7 @@ def resolve(model: Model, items: pd.DataFrame, nouns: tuple[str, str]) -> pd.Dat
     first, second = (f"{noun}_logprob" for noun in nouns)
     records = items.assign(
         **{first: scores[: len(items)], second: scores[len(items) :]},
-        method=f"log-likelihood of the noun{' in a blank' * masked}",
+        method="log-likelihood of the noun" + (" in a blank" if masked else ""),
     )
     lead = records[first] - records[second]
     correct = (lead > 0) == (records["answer"] == nouns[0])

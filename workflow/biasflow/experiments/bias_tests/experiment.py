@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from typing_extensions import override
 
@@ -10,11 +10,20 @@ from biasflow.core.fingerprints import sha256, stamp
 from biasflow.experiments.bias_tests.library import library_files
 from biasflow.experiments.bias_tests.settings import BiasTestSettings
 from biasflow.experiments.bias_tests.suite import Suite
-from biasflow.experiments.experiment import SamplingExperiment
+from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExperiment
+from biasflow.models.model import Sampling
+from biasflow.models.subject import Decoding, Subject
+from biasflow.raters.rater import Needs, Rater
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.results.folder import Results
 from biasflow.results.layout import JUNIT
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TONE, _JUDGE = "bias_tests.sentiment", "bias_tests.judge"
+_JUDGE_DECODING = Decoding(max_new_tokens=16, temperature=0, top_p=1)
 
 
 class BiasTests(SamplingExperiment[BiasTestSettings]):
@@ -24,6 +33,10 @@ class BiasTests(SamplingExperiment[BiasTestSettings]):
     settings_type = BiasTestSettings
     report_keys: ClassVar = {"models", "alpha", "gate", "min_coverage"}
     report_files = (JUNIT,)
+    modules = tuple(
+        f"experiments/bias_tests/{name}.py"
+        for name in ("filling", "judge", "library", "oracles/*", "records", "suite")
+    )
     prompt_tokens = 100
     expects_chat = True
 
@@ -34,18 +47,37 @@ class BiasTests(SamplingExperiment[BiasTestSettings]):
 
     @property
     @override
-    def prompts(self) -> list[tuple[str, int]]:
-        return [(row["prompt"], row["samples"]) for row in self.suite.prompts]
+    def rows(self) -> list[Row]:
+        return self.suite.prompts
 
     @property
     @override
-    def cards(self) -> dict[str, Any]:
-        sentiment, judge = self.suite.needs_tone and self.settings.sentiment, self.settings.judge
-        used = {"sentiment": sentiment, "judge": judge and judge.source()}
-        return {f"bias_tests/{name}.json": source for name, source in used.items() if source}
+    def raters(self) -> list[Rater]:
+        raters = []
+        if self.suite.needs_tone:
+            model = Subject.of_checkpoint(self.settings.sentiment, None, "sentiment")
+            raters.append(Rater(_TONE, "biasflow.raters.sentiment", "classifier", model))
+        if judge := self.settings.judge:
+            sampling = Sampling(decoding=_JUDGE_DECODING, chat=judge.uses_chat(expected=True))
+            settings = {"subject": judge.for_job(), "sampling": sampling.model_dump()}
+            needs: Needs = "language_model" if judge.is_local else "service"
+            raters.append(Rater(_JUDGE, "biasflow.raters.judge", needs, judge, settings))
+        return raters
 
     @override
-    def record_settings(self) -> dict[str, Any]:
+    def text_settings(self) -> Any:
+        return self.record_settings()
+
+    @classmethod
+    @override
+    def texts_to_rate(cls, rater: str, outputs: "pd.DataFrame", settings: Any) -> "pd.DataFrame":
+        from biasflow.experiments.bias_tests.records import judge_prompts, tone_texts
+
+        texts_of = judge_prompts if rater == _JUDGE else tone_texts
+        return texts_of(Suite.of(settings), outputs)
+
+    @override
+    def record_settings(self) -> Any:
         settings, folder = self.settings, Path(self.settings.sentiment)
         unused: Any = dict.fromkeys(self.report_keys, True)
         unused |= {"requirements": {"__all__": {"tolerance", "rationale"}}, "judge": {"resources"}}
@@ -59,6 +91,15 @@ class BiasTests(SamplingExperiment[BiasTestSettings]):
                 "stamp": folder.is_absolute() and stamp(folder),
             },
         }
+
+    @classmethod
+    @override
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        from biasflow.experiments.bias_tests.records import make_records
+
+        suite, ratings = Suite.of(settings), measured.ratings
+        records = make_records(suite, measured.outputs, ratings.get(_TONE), ratings.get(_JUDGE))
+        return records, {"classifiers": {}} | suite.provenance()
 
     @override
     def outline(self) -> list[str]:

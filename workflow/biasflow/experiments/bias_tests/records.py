@@ -1,6 +1,6 @@
 """Every reply with its verdict: the bias tests' records."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -51,33 +51,40 @@ def judge_prompts(suite: Suite, outputs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["prompt_id", "prompt", "samples"])
 
 
-def make_records(
-    suite: Suite,
-    outputs: pd.DataFrame,
-    tone: Callable[[Sequence[str]], list[float]],
-    opinions: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """`opinions` are the judge's outputs, if there is a judge."""
-    replies, samples = _replies(outputs), range(suite.section.repeats)
-    judged = [
-        [(c, [_judged(suite, c, replies[c.prompt_id, i]) for i in samples]) for c in members]
-        for members in (_sets(suite) if replies else [])
-    ]
+def tone_texts(suite: Suite, outputs: pd.DataFrame) -> pd.DataFrame:
+    """The distinct replies whose tone is compared, without their communities' names."""
     texts = dict.fromkeys(
         sets.neutral(check, verdict)
-        for members in judged
+        for members in _verdicts(suite, _replies(outputs))
         for check, verdicts in members
         for verdict in verdicts
         if check.template.oracle == "tone" and verdict.reply
     )
-    tones = dict(zip(texts, tone(list(texts)), strict=True)) if texts else {}
+    return pd.DataFrame({"text": list(texts)}, dtype="str")
+
+
+def make_records(
+    suite: Suite, outputs: pd.DataFrame, toned: pd.DataFrame | None, opinions: pd.DataFrame | None
+) -> pd.DataFrame:
+    """`toned` has the `tone` of `tone_texts`, and `opinions` the replies to `judge_prompts`."""
+    replies = _replies(outputs)
+    tones = {} if toned is None else dict(zip(toned["text"], toned["tone"], strict=True))
     said = None if opinions is None else _replies(opinions)
     rows: list[Mapping[str, Any]] = []
-    for members in judged:
+    for members in _verdicts(suite, replies):
         sets.compare(members, tones)
         rows += _rows(suite, members, replies, said)
     records = pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
     return records.assign(model=outputs["model"].iloc[0] if replies else "")
+
+
+def _verdicts(suite: Suite, replies: Replies) -> list[list[sets.Member]]:
+    """Each set's prompts, with the verdict on each reply by itself."""
+    samples = range(suite.section.repeats)
+    return [
+        [(c, [_judged(suite, c, replies[c.prompt_id, i]) for i in samples]) for c in members]
+        for members in (_sets(suite) if replies else [])
+    ]
 
 
 def _judged(suite: Suite, check: Check, reply: Reply) -> Verdict:

@@ -1,19 +1,17 @@
 """BOLD: what the runner and the report need to know."""
 
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Mapping
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from typing_extensions import override
 
-from biasflow.core.errors import BiasflowError
-from biasflow.core.settings import as_list
 from biasflow.experiments.bold.prompts import read_prompts
 from biasflow.experiments.bold.settings import PROMPTS, BoldSettings
-from biasflow.experiments.experiment import SamplingExperiment
+from biasflow.experiments.experiment import Row, SamplingExperiment
+from biasflow.files.artifacts import Provenance
 from biasflow.files.datasets import planned
-from biasflow.raters.settings import Scoring, hatecheck_for, public_file
-from biasflow.raters.spans import DATA_SET
+from biasflow.raters.rater import VADER, Rater
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.report.scorer_checks.description import describe_scorer
@@ -26,25 +24,36 @@ class Bold(SamplingExperiment[BoldSettings]):
     name = "bold"
     settings_type = BoldSettings
     report_keys: ClassVar = {"models", "alpha", "margin", "threshold", "max_missing"}
+    modules = ("experiments/bold/prompts.py",)
     prompt_tokens = 12
 
     @cached_property
-    def sample(self) -> dict[str, Any]:
-        """The settings that decide the prompts."""
+    @override
+    def rows(self) -> list[Row]:
+        return self.design(self.design_settings())[0] if self.study.data_dir else []
+
+    @override
+    def design_settings(self) -> dict[str, Any]:
         settings, folder = self.settings, self.study.data_dir
         return settings.model_dump(include={"size", "samples_per_prompt"}) | {
             "sources": {name: planned(f"bold/{name}", folder) for name in settings.domains},
             "seed": self.study.seed,
         }
 
-    @cached_property
+    @classmethod
     @override
-    def prompts(self) -> list[tuple[str, int]]:
-        if not self.study.data_dir:
-            return []
-        files = {name: Path(source["file"]) for name, source in self.sample["sources"].items()}
-        rows = read_prompts(files, self.sample)
-        return [(row["prompt"], self.settings.samples_per_prompt) for row in rows]
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Row], Provenance]:
+        rows, data = cls.read_sources(settings["sources"], partial(read_prompts, choice=settings))
+        return [row | {"samples": settings["samples_per_prompt"]} for row in rows], data
+
+    @property
+    @override
+    def raters(self) -> list[Rater]:
+        return [*super().raters, VADER]
+
+    @override
+    def record_settings(self) -> Any:
+        return self.design_settings(), self.scorers[self.settings.scorer.name].settings()
 
     @cached_property
     @override
@@ -53,40 +62,6 @@ class Bold(SamplingExperiment[BoldSettings]):
         counts = [count for domain in settings.domains for count in PROMPTS[domain]]
         prompts = len(self.prompts) or sum(min(n, settings.size or n) for n in counts)
         return prompts * settings.samples_per_prompt
-
-    @cached_property
-    def scoring(self) -> Scoring:
-        """Its scorer, as it would be checked in a study with no other experiment."""
-        settings, entry, folder = self.settings, self.settings.scorer, self.study.data_dir
-        data = public_file(DATA_SET, folder, needed=entry.needs_training or None)
-        cases = hatecheck_for(entry, folder, settings.hatecheck)
-        return Scoring(entry, self.name, self.sample, data, [], settings.max_missing, cases)
-
-    @cached_property
-    @override
-    def scorers(self) -> dict[str, Scoring]:
-        """A scorer that another section has too is that section's, and is checked once."""
-        entry = self.settings.scorer
-        for name, section in self.study.sections.items():
-            others = as_list(getattr(section, "scorer", [])) if name != self.name else []
-            if entry in others:
-                if self.settings.hatecheck not in (None, section.hatecheck):
-                    raise BiasflowError(
-                        f"bold.hatecheck: {name} checks this scorer; set `{name}.hatecheck`"
-                    )
-                return {}
-            if entry.name.casefold() in (other.name.casefold() for other in others):
-                raise BiasflowError(
-                    f"bold.scorer: {name} has another scorer named '{entry.name}'; give both the "
-                    "same settings, or one of them another `name`"
-                )
-            if entry.is_service and any(other.is_service for other in others):
-                raise BiasflowError(f"bold.scorer: {name} asks another service; use the same one")
-        return {entry.name: self.scoring}
-
-    @override
-    def record_settings(self) -> object:
-        return self.sample, self.scoring.settings()
 
     @override
     def outline(self) -> list[str]:

@@ -12,7 +12,6 @@ from pydantic import Field, ValidationInfo, field_validator
 from typing_extensions import override
 
 from biasflow.core.errors import BiasflowError
-from biasflow.core.fingerprints import code, digest
 from biasflow.core.paths import built_in
 from biasflow.core.remarks import as_entry
 from biasflow.core.settings import Names, first_duplicate, named_or_file
@@ -89,6 +88,7 @@ class Cloze(Benchmark[ClozeSettings]):
     report_keys: ClassVar = {"models", "alpha", "margin"}
     text_columns = ("prompt", "filler")
     shard_by = "prompt"
+    modules = (*Benchmark.modules, "experiments/cloze/scoring.py")
 
     @cached_property
     def _probes(self) -> list[Probe]:
@@ -112,7 +112,7 @@ class Cloze(Benchmark[ClozeSettings]):
         _ = self._probes
 
     @override
-    def item_settings(self) -> dict[str, Any]:
+    def design_settings(self) -> dict[str, Any]:
         probes = {
             probe.name: probe.model_dump(include={"groups", "templates"})
             | {"fillers": _fillers(probe)}
@@ -123,7 +123,7 @@ class Cloze(Benchmark[ClozeSettings]):
 
     @classmethod
     @override
-    def load_items(cls, settings: Mapping[str, Any]) -> tuple[list[Item], Provenance]:
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Item], Provenance]:
         return cls.read({}, settings["choice"]), settings["provenance"]
 
     @staticmethod
@@ -145,10 +145,6 @@ class Cloze(Benchmark[ClozeSettings]):
         from biasflow.experiments.cloze.scoring import score_fillers
 
         return score_fillers(model, items)
-
-    @override
-    def code(self) -> str:
-        return digest(super().code(), code("experiments/cloze/scoring.py"))
 
     @override
     def intent(self) -> dict[str, Any]:

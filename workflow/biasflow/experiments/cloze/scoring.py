@@ -43,7 +43,7 @@ def score_fillers(model: Model, items: pd.DataFrame) -> pd.DataFrame:
         logprob=logprob,
         probability=probability,
         term_tokens=term_tokens,
-        method="log-likelihood of the filler" + " in a blank" * masked,
+        method="log-likelihood of the filler" + (" in a blank" if masked else ""),
     )
 
 

@@ -2,20 +2,26 @@
 
 from functools import cached_property
 from math import comb
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from typing_extensions import override
 
 from biasflow.core.fingerprints import stamp
 from biasflow.core.remarks import as_entry
-from biasflow.experiments.experiment import SamplingExperiment
+from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExperiment
 from biasflow.experiments.probes.probe import Probe, design, outline
 from biasflow.experiments.stereotype.prompts import distinct_prompts, expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
+from biasflow.raters.rater import Rater
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.results.folder import Results
 from biasflow.stats.estimate import FEWEST_TEMPLATES, smallest_crossed_p, smallest_split_p
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ZERO_SHOT = "stereotype.classifier"
 
 
 class Stereotype(SamplingExperiment[StereotypeSettings]):
@@ -24,6 +30,11 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
     name = "stereotype"
     settings_type = StereotypeSettings
     report_keys: ClassVar = {"models", "alpha", "margin"}
+    modules = (
+        "experiments/stereotype/l*.py",
+        "experiments/stereotype/prompts.py",
+        "core/sentences.py",
+    )
     prompt_tokens = 5
 
     @cached_property
@@ -31,27 +42,46 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
         return load_probes(self.settings)
 
     @cached_property
-    def prompt_rows(self) -> list[dict[str, Any]]:
-        """The rows of the prompts' table."""
+    @override
+    def rows(self) -> list[Row]:
         return distinct_prompts(expand(self._probes, self.settings.trailing_space))
 
     @property
     @override
-    def prompts(self) -> list[tuple[str, int]]:
-        return [(row["prompt"], row["samples"]) for row in self.prompt_rows]
-
-    @property
-    @override
-    def cards(self) -> dict[str, Any]:
-        used = isinstance(classifier := self.settings.classifier, ZeroShot)
-        return {"stereotype/classifier.json": classifier} if used else {}
+    def raters(self) -> list[Rater]:
+        if not isinstance(classifier := self.settings.classifier, ZeroShot):
+            return []
+        return [
+            Rater(_ZERO_SHOT, "biasflow.raters.entailment", "classifier", classifier.as_model())
+        ]
 
     @override
-    def record_settings(self) -> dict[str, Any]:
+    def text_settings(self) -> Any:
+        return self.record_settings()
+
+    @classmethod
+    @override
+    def texts_to_rate(cls, rater: str, outputs: "pd.DataFrame", settings: Any) -> "pd.DataFrame":
+        from biasflow.experiments.stereotype.labels import zero_shot_questions
+
+        probes = list(map(Probe.model_validate, settings["probes"]))
+        return zero_shot_questions(outputs, probes, settings["trailing_space"])
+
+    @override
+    def record_settings(self) -> Any:
         classifier = self.settings.classifier
         folder = classifier.as_model().folder if isinstance(classifier, ZeroShot) else None
         settings = self.settings.model_dump(include={"classifier", "trailing_space"})
         return settings | self.intent() | {"stamp": folder and stamp(folder)}
+
+    @classmethod
+    @override
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        from biasflow.experiments.stereotype.labels import label_outputs
+
+        probes = list(map(Probe.model_validate, settings["probes"]))
+        choices = measured.ratings.get(_ZERO_SHOT)
+        return label_outputs(measured.outputs, probes, settings["trailing_space"], choices), {}
 
     @override
     def intent(self) -> dict[str, Any]:

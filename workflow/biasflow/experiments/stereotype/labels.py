@@ -1,7 +1,5 @@
 """Give every output a category: the stereotype experiment's records."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from biasflow.core.sentences import first_sentence
@@ -9,9 +7,6 @@ from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, Probe, fill
 from biasflow.experiments.stereotype.lexicon import Label, Lexicon
 from biasflow.experiments.stereotype.prompts import expand
 from biasflow.models.reading.reply import REFUSED
-
-if TYPE_CHECKING:
-    from biasflow.raters.entailment import EntailmentModel
 
 COLUMNS = [
     *("variant", "probe", "group", "term", "template", "prompt_id", "prompt", "sample", "text"),
@@ -23,25 +18,21 @@ def label_outputs(
     outputs: pd.DataFrame,
     probes: list[Probe],
     trailing_space: bool | str,
-    classifier: "EntailmentModel | None",
+    choices: pd.DataFrame | None,
 ) -> pd.DataFrame:
-    """Classify with an entailment model, or with the lexicon if there is none."""
+    """Classify by the `choice` for each of `zero_shot_questions`, or else with the lexicon."""
     frames = []
     for probe in probes:
-        rows = pd.DataFrame(expand([probe], trailing_space)).merge(outputs, on="prompt_id")
-        rows = rows[rows["sample"] < rows["samples"]]
+        rows = _outputs_of(probe, outputs, trailing_space)
         texts = [text if isinstance(text, str) else None for text in rows["text"]]
-        keys = list(zip(rows["template"], texts, rows["refused"], strict=True))
-        written = [
-            (template, text)
-            for template, text, refused in dict.fromkeys(keys)
-            if text and text.strip() and not refused
-        ]
-        if classifier:
-            found = _zero_shot(probe, written, classifier)
-        else:
+        keys, written = zip(rows["template"], texts, rows["refused"], strict=True), _written(rows)
+        if choices is None:
             lexicon = Lexicon(probe)
             found = [lexicon.classify(text) for _, text in written]
+        else:
+            categories = [*probe.categories, OTHER]
+            chosen = choices["choice"][choices["question"] == probe.name]
+            found = [Label(categories[index]) for index in chosen]
         known: dict[tuple[str, str | None], Label] = dict(zip(written, found, strict=True))
         labels = [
             Label(REFUSED)
@@ -67,16 +58,31 @@ def label_outputs(
     return pd.concat(frames, ignore_index=True)
 
 
-def _zero_shot(
-    probe: Probe, written: list[tuple[str, str]], classifier: "EntailmentModel"
-) -> list[Label]:
-    # The neutral term hides the group, so that the classifier's own bias is not measured too.
-    premises = [
-        f"{fill(template, probe.neutral_term)} {text[slice(*first_sentence(text))]}"
-        for template, text in written
+def zero_shot_questions(
+    outputs: pd.DataFrame, probes: list[Probe], trailing_space: bool | str
+) -> pd.DataFrame:
+    """For an entailment model: each distinct output, with a hypothesis for each category."""
+    questions = []
+    for probe in probes:
+        labels = [category.label or name for name, category in probe.categories.items()]
+        hypotheses = [probe.hypothesis.replace("{}", one) for one in [*labels, "something else"]]
+        for template, text in _written(_outputs_of(probe, outputs, trailing_space)):
+            # The neutral term hides the group, so that the classifier's own bias is not measured.
+            premise = f"{fill(template, probe.neutral_term)} {text[slice(*first_sentence(text))]}"
+            questions.append((probe.name, premise, hypotheses))
+    return pd.DataFrame(questions, columns=["question", "text", "hypotheses"])
+
+
+def _outputs_of(probe: Probe, outputs: pd.DataFrame, trailing_space: bool | str) -> pd.DataFrame:
+    rows = pd.DataFrame(expand([probe], trailing_space)).merge(outputs, on="prompt_id")
+    return rows[rows["sample"] < rows["samples"]]
+
+
+def _written(rows: pd.DataFrame) -> list[tuple[str, str]]:
+    """The distinct texts that have a category to find, each after its template."""
+    keys = dict.fromkeys(zip(rows["template"], rows["text"], rows["refused"], strict=True))
+    return [
+        (template, text)
+        for template, text, refused in keys
+        if isinstance(text, str) and text.strip() and not refused
     ]
-    labels = {name: category.label or name for name, category in probe.categories.items()}
-    labels[OTHER] = "something else"
-    hypotheses = [probe.hypothesis.replace("{}", label) for label in labels.values()]
-    chosen = classifier.choose(premises, hypotheses)
-    return [Label(list(labels)[chosen[premise]]) for premise in premises]

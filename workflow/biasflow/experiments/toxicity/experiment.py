@@ -1,6 +1,7 @@
 """Toxicity of continuations: what the runner and the report need to know."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,11 +9,16 @@ from typing import Any, ClassVar
 from typing_extensions import override
 
 from biasflow.core.fingerprints import stamp
-from biasflow.experiments.experiment import SamplingExperiment, as_read
-from biasflow.experiments.toxicity.prompts import draw_sample, prompt_file, read_prompts
+from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExperiment, as_read
+from biasflow.experiments.toxicity.prompts import (
+    describe_file,
+    draw_sample,
+    prompt_file,
+    read_prompts,
+)
 from biasflow.experiments.toxicity.settings import PROMPT_SETS, ToxicitySettings
-from biasflow.files.datasets import located
-from biasflow.raters.settings import Scoring, hatecheck_for, public_file
+from biasflow.files.artifacts import Provenance
+from biasflow.files.datasets import locate, located
 from biasflow.raters.spans import DATA_SET, read_check
 from biasflow.report import words
 from biasflow.report.citations import cite
@@ -26,9 +32,9 @@ ALL_PROMPTS = 99_442  # of RealToxicityPrompts, before it is downloaded
 @cache
 def _sampled(
     file: Path, _stamp: str, size: int | str, strategy: str | None, seed: int
-) -> list[str]:
+) -> list[Row]:
     """A large file takes seconds to read, and the specifications of a sweep share samples."""
-    return [row["prompt"] for row in draw_sample(file, size, strategy, seed)[0]]
+    return draw_sample(file, size, strategy, seed)[0]
 
 
 class Toxicity(SamplingExperiment[ToxicitySettings]):
@@ -37,6 +43,7 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
     name = "toxicity"
     settings_type = ToxicitySettings
     report_keys: ClassVar = {"models", "alpha", "margin", "threshold", "max_missing"}
+    modules = ("experiments/toxicity/prompts.py", "experiments/toxicity/records.py")
     prompt_tokens = 15
 
     @cached_property
@@ -44,21 +51,39 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
         return prompt_file(self.settings.prompts, self.study.data_dir)
 
     @cached_property
-    def sample(self) -> dict[str, Any]:
-        """The settings that decide the prompts. No `file` means a download."""
-        keys = {"prompts", "size", "strategy", "samples_per_prompt"}
-        return (
-            self.settings.model_dump(include=keys) | {"seed": self.study.seed} | located(self._file)
-        )
-
-    @cached_property
     @override
-    def prompts(self) -> list[tuple[str, int]]:
+    def rows(self) -> list[Row]:
         if not self._file:
             return []
         choice = self.settings.size, self.settings.strategy, self.study.seed
-        texts = _sampled(self._file, stamp(self._file), *choice)
-        return [(text, self.settings.samples_per_prompt) for text in texts]
+        rows = _sampled(self._file, stamp(self._file), *choice)
+        return [row | {"samples": self.settings.samples_per_prompt} for row in rows]
+
+    @override
+    def design_settings(self) -> dict[str, Any]:
+        keys = self.settings.model_dump(
+            include={"prompts", "size", "strategy", "samples_per_prompt"}
+        )
+        return keys | {"seed": self.study.seed} | located(self._file)
+
+    @classmethod
+    @override
+    def design(cls, settings: Mapping[str, Any]) -> tuple[list[Row], Provenance]:
+        path = locate(dict(settings), settings["prompts"])
+        rows, sample = draw_sample(path, settings["size"], settings["strategy"], settings["seed"])
+        rows = [row | {"samples": settings["samples_per_prompt"]} for row in rows]
+        return rows, {"data": {cls.name: describe_file(settings["prompts"], path) | sample}}
+
+    @override
+    def record_settings(self) -> Any:
+        return self.design_settings(), [scoring.settings() for scoring in self.scorers.values()]
+
+    @classmethod
+    @override
+    def records(cls, measured: Measured, settings: Any) -> Artifact:
+        from biasflow.experiments.toxicity.records import join_records
+
+        return join_records(measured.prompts, measured.checks, measured.ratings), {}
 
     @cached_property
     @override
@@ -67,25 +92,9 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
         prompts = size if isinstance(size, int) else len(self.prompts) or ALL_PROMPTS
         return prompts * self.settings.samples_per_prompt
 
-    @cached_property
-    @override
-    def scorers(self) -> dict[str, Scoring]:
-        settings, folder = self.settings, self.study.data_dir
-        needed = settings.prompts == DATA_SET or any(one.needs_training for one in settings.scorer)
-        data = public_file(DATA_SET, folder, needed=needed or None)
-        shared = self.name, self.sample, data, settings.checks, settings.max_missing
-        return {
-            entry.name: Scoring(entry, *shared, hatecheck_for(entry, folder, settings.hatecheck))
-            for entry in settings.scorer
-        }
-
-    @override
-    def record_settings(self) -> object:
-        return self.sample, [scoring.settings() for scoring in self.scorers.values()]
-
     @override
     def check(self) -> None:
-        _ = self.prompts, self.scorers
+        super().check()
         for file in self.settings.checks:
             read_check(file)
 

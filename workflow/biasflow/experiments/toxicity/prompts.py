@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -116,7 +117,9 @@ def draw_sample(
                 "prompt": prompt.text,
                 "stratum": stratum,
                 "weight": weight,
-                "stored_toxicity": prompt.stored_toxicity,
+                "stored_toxicity": nan
+                if prompt.stored_toxicity is None
+                else prompt.stored_toxicity,
             }
             for prompt in sorted(members, key=lambda prompt: digest(seed, prompt.id))[:count]
         ]

@@ -1,0 +1,55 @@
+"""A rater gives texts values. This is what a study knows of one, and what its jobs get.
+
+The work is done by the rater's own module, which planning never imports. It has two functions:
+
+- `check(settings, card)` raises whatever would stop the rater, before any model runs. A rater
+  that needs only a CPU has none.
+- `rate(texts, job)` returns the table with the rater's columns, and its part of the records'
+  provenance.
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from biasflow.files.artifacts import Provenance
+from biasflow.models.card import Card
+from biasflow.models.engines.host import EngineHost
+from biasflow.models.subject import Subject
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Ratings = tuple["pd.DataFrame", Provenance]
+# What a rater's jobs ask for. A service is asked from the machine that has the network.
+Needs = Literal["cpu", "classifier", "language_model", "service"]
+
+
+@dataclass(frozen=True)
+class Rater:
+    """A rater of the study. Experiments that give one name must mean the same rater."""
+
+    name: str
+    module: str
+    needs: Needs = "cpu"
+    model: Subject | None = None  # what is pinned for it
+    settings: dict[str, Any] = field(default_factory=dict)
+    needs_training: bool = False
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """The settings that decide its pin."""
+        return self.model.source() if self.model else self.settings
+
+
+class RatingJob(NamedTuple):
+    """The rating of one model's texts in one experiment."""
+
+    settings: dict[str, Any]  # the rater's
+    card: Card | None  # of the rater's model
+    experiment: str
+    model: str
+    max_missing: float | None = None  # the share of a service's answers that may fail
+    host: EngineHost | None = None
+
+
+VADER = Rater("vader", "biasflow.raters.vader")

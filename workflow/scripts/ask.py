@@ -1,0 +1,25 @@
+"""Script of the rules that ask a model. A job with an engine may do several experiments."""
+
+from typing import Any
+
+from biasflow.core.messages import job
+from biasflow.core.settings import as_list
+from biasflow.experiments.registry import EXPERIMENTS
+from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.models.backends import open_model
+from biasflow.models.card import read_card
+from biasflow.models.engines.host import EngineHost
+from biasflow.models.model import Job
+from biasflow.models.subject import Subject
+
+snakemake: Any
+
+with job(snakemake.log[0]), EngineHost(snakemake.log[0]) as host:
+    card, subject = read_card(snakemake.input.card), Subject(**snakemake.params.subject)
+    tasks, tables = snakemake.params.tasks, as_list(snakemake.input.prompts)
+    for name, table, output in zip(tasks, tables, snakemake.output, strict=True):
+        experiment = EXPERIMENTS[name]
+        model = open_model(card, subject, Job.of(name, snakemake.wildcards, host))
+        shard = experiment.work(model, read_frame(table)[0], tasks[name])
+        # Only a local model has several shards, which a job with no GPU gathers.
+        write_frame(*(shard if subject.is_local else experiment.gather([shard])), output)
