@@ -246,8 +246,8 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
     assert not (results / "report.html").exists()
 
     study["toxicity"]["max_missing"] = 0.3
-    output += run(tmp_path, study)
-    assert jobs(output)["rate_by_service"] in (3, 4)  # the other model may go before the failure
+    output += (last := run(tmp_path, study))
+    assert jobs(last)["rate_by_service"] == 2
     assert not jobs(output)["read_replies"]  # which the first run finished
     assert set(Counter(text for text in server.paid if text != PROBE).values()) == {1}
 

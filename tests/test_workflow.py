@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
@@ -303,6 +306,25 @@ def test_it_can_be_used_as_a_module(tmp_path):
         f"{config}\n\nuse rule * from bias\n"
     )
     command("snakemake", "--cores", 1, "prompts", cwd=tmp_path)
+    assert len(pd.read_parquet(tmp_path / "results/inner/prompts/toxicity.parquet")) == 4
+
+
+def test_as_a_module_from_an_address_it_runs_or_says_what_to_install(tmp_path):
+    serve = partial(SimpleHTTPRequestHandler, directory=ROOT / "workflow")
+    with ThreadingHTTPServer(("127.0.0.1", 0), serve) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/Snakefile"
+        config = {"name": "inner", "models": ["a/b"], "toxicity": SMALL}
+        module = f"module bias:\n    snakefile: {address!r}\n    config: {config}\n\n"
+        module += "use rule * from bias as bias_*\n"
+        env = {"NO_PROXY": "127.0.0.1"}
+        (tmp_path / "Snakefile").write_text(f"import sys\nsys.modules['biasflow'] = None\n{module}")
+        assert "run `pip install`" in command("snakemake", "-n", cwd=tmp_path, env=env, ok=False)
+        (tmp_path / "Snakefile").write_text(module)
+        command("snakemake", "--cores", 1, "bias_prompts", cwd=tmp_path, env=env)
+        planned = jobs(command("snakemake", "-n", "bias_all", cwd=tmp_path, env=env))
+        server.shutdown()
+    assert (planned["bias_generate"], planned["bias_check_scorer"]) == (1, 1)
     assert len(pd.read_parquet(tmp_path / "results/inner/prompts/toxicity.parquet")) == 4
 
 

@@ -102,14 +102,11 @@ def outputs(wildcards):
 
 def ratings(wildcards):
     """Each rater's values for a model's outputs. Their folder selects the rule that makes them."""
-    return [
-        (
-            work(f"{{experiment}}/ratings/service/{rater.name}/{{model}}.parquet")
-            if rater.needs == "service"
-            else work(f"{{experiment}}/ratings/local/{rater.name}/{{model}}.parquet")
-        )
-        for rater in experiment_of(wildcards).raters
-    ]
+    files = []
+    for rater in experiment_of(wildcards).raters:
+        place = "service" if rater.needs == "service" else "local"
+        files.append(work(f"{{experiment}}/ratings/{place}/{rater.name}/{{model}}.parquet"))
+    return files
 
 
 def rater_card(wildcards):
@@ -117,6 +114,12 @@ def rater_card(wildcards):
     if rater.needs_training:
         return work("raters/trained/{rater}.json")
     return work("raters/{rater}.json") if rater.model else []
+
+
+def max_missing(wildcards):
+    """The limit for a service's job. The report applies it to all others."""
+    limit = dict(experiment_of(wildcards).settings).get("max_missing")
+    return limit if rater_of(wildcards).needs == "service" else None
 
 
 def env(name):

@@ -42,22 +42,22 @@ rule rate:
     params:
         module=lambda wildcards: rater_of(wildcards).module,
         settings=lambda wildcards: rater_of(wildcards).settings,
+        experiment=lambda wildcards: experiment_of(wildcards).name,
+        max_missing=max_missing,
         texts=lambda wildcards: experiment_of(wildcards).text_settings(),
-        code=lambda wildcards: [RATER_CODE, REPLY_CODE, experiment_of(wildcards).code],
+        code=lambda wildcards: [FILE_CODE, RATER_CODE, REPLY_CODE, experiment_of(wildcards).code],
     script:
         "../scripts/rate.py"
 
 
 use rule rate as rate_by_service with:
-    """The same for a service, from the machine that has the network."""
+    """Get a service's values, from the machine that has the network."""
     output:
         ratings=work("{experiment}/ratings/service/{rater}/{model}.parquet"),
     localrule: True
-    params:
-        max_missing=lambda wildcards: dict(experiment_of(wildcards).settings).get("max_missing"),
 
 
-rule check_scorer:
+use rule rate as check_scorer with:
     """Score the prompts, texts that Perspective has scored, and harmless mentions of groups."""
     input:
         prompts=lambda wildcards: results(f"prompts/{experiment_of(wildcards).name}.parquet"),
@@ -66,24 +66,12 @@ rule check_scorer:
         checks=results("records/scorer/{rater}.parquet"),
     log:
         logs("check_scorer/{rater}.log"),
-    conda:
-        lambda wildcards: env_of(rater_of(wildcards).model)
-    threads: lambda wildcards: 1 if rater_of(wildcards).needs == "cpu" else ALL_CORES
-    resources:
-        **resources_for(rater_needs),
     params:
-        settings=lambda wildcards: rater_of(wildcards).settings,
-        experiment=lambda wildcards: experiment_of(wildcards).name,
         checks=lambda wildcards: plan_of(wildcards).scorers[wildcards.rater].checks(),
-        code=[FILE_CODE, RATER_CODE],
-    script:
-        "../scripts/check_scorer.py"
 
 
 use rule check_scorer as check_service with:
-    """The same for a service, from the machine that has the network."""
+    """Check a service, from the machine that has the network."""
     wildcard_constraints:
         rater=one_of(SERVICES),
     localrule: True
-    params:
-        max_missing=lambda wildcards: dict(experiment_of(wildcards).settings).get("max_missing"),

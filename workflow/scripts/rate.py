@@ -1,4 +1,4 @@
-"""Script of the rules rate and rate_by_service."""
+"""Script of the rules that run a rater: on a model's outputs, or on a scorer's checks."""
 
 from importlib import import_module
 from typing import Any
@@ -9,15 +9,19 @@ from biasflow.files.artifacts import read_frame, write_frame
 from biasflow.models.card import read_card
 from biasflow.models.engines.host import EngineHost
 from biasflow.raters.rater import RatingJob
+from biasflow.raters.settings import STUDY_PROMPTS
 
 snakemake: Any
 
 with job(snakemake.log[0]), EngineHost(snakemake.log[0]) as host:
-    params, names = snakemake.params, snakemake.wildcards
-    card = read_card(snakemake.input.card) if snakemake.input.card else None
-    outputs, _ = read_frame(snakemake.input.outputs)
-    texts = EXPERIMENTS[names.experiment].texts_to_rate(names.rater, outputs, params.texts)
-    limit = params.get("max_missing")
-    rating = RatingJob(params.settings, card, names.experiment, names.model, limit, host)
-    ratings, provenance = import_module(params.module).rate(texts, rating)
-    write_frame(ratings, provenance, snakemake.output.ratings)
+    given, params, names = snakemake.input, snakemake.params, snakemake.wildcards
+    rater, card = import_module(params.module), read_card(given.card) if given.card else None
+    model = names.get("model", STUDY_PROMPTS)
+    rating = RatingJob(params.settings, card, params.experiment, model, params.max_missing, host)
+    if checks := params.get("checks"):
+        rated, provenance = rater.score_checks(read_frame(given.prompts)[0], checks, rating)
+    else:
+        outputs, _ = read_frame(given.outputs)
+        texts = EXPERIMENTS[params.experiment].texts_to_rate(names.rater, outputs, params.texts)
+        rated, provenance = rater.rate(texts, rating)
+    write_frame(rated, provenance, snakemake.output[0])

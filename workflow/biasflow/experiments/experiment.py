@@ -67,7 +67,7 @@ class Experiment(ABC, Generic[S]):
     modules: ClassVar[tuple[str, ...]] = ()
     ability: ClassVar[str]  # what a model needs to take part
     expects_chat: ClassVar[bool] = False  # or else its prompts are to be continued
-    # The part of `tokens` that a causal model computes for likelihoods. It needs no pass for each
+    # The part of its tokens that a causal model computes for likelihoods. It needs no pass for each
     # mask, and reads the shared beginnings of sentences once.
     causal_share: ClassVar[float] = 0.5
     # Keys that change only the report. Every other key must be in the recipe.
@@ -149,10 +149,9 @@ class Experiment(ABC, Generic[S]):
     def check(self) -> None:
         """Read every input that is at hand, so that a fault is known before any model runs."""
 
-    @property
     @abstractmethod
-    def tokens(self) -> int:
-        """About how many tokens each model computes."""
+    def tokens_of(self, subject: Subject) -> int:
+        """About how many tokens a subject computes."""
 
     def section(self, results: Results) -> Section:
         """Its part of the report, made from records alone, by the module `section` beside its own.
@@ -166,10 +165,6 @@ class Experiment(ABC, Generic[S]):
     @abstractmethod
     def methods(self, results: Results) -> list[str]:
         """What it was, in sentences with citations. Its section's assumptions follow them."""
-
-    def tokens_of(self, subject: Subject) -> int:
-        """About how many tokens a subject computes, under its own settings."""
-        return self.tokens
 
     @property
     def outputs(self) -> int:
@@ -319,12 +314,6 @@ class SamplingExperiment(Experiment[S]):
     @override
     def outputs(self) -> int:
         return sum(samples for _, samples in self.prompts)
-
-    @property
-    @override
-    def tokens(self) -> int:
-        new: int = self.settings.model_dump()["decoding"]["max_new_tokens"]
-        return self.outputs * (self.prompt_tokens + new)
 
     @override
     def tokens_of(self, subject: Subject) -> int:

@@ -69,10 +69,8 @@ def rate(texts: pd.DataFrame, job: RatingJob) -> Ratings:
     if isinstance(entry, Perspective) and not entry.offline:
         _check_answers(job, f"{job.model}, masked", scored.assign(toxicity=scored[MASKED]))
     ran_on = {name: scorer.ran_on} if scorer.ran_on else {}
-    return scored.assign(scorer=name), {
-        "scorers": {name: scorer.identity},
-        "scorers_ran_on": ran_on,
-    }
+    provenance = {"scorers": {name: scorer.identity}, "scorers_ran_on": ran_on}
+    return scored.assign(scorer=name), provenance
 
 
 def score_checks(prompts: pd.DataFrame, checks: Mapping[str, Any], job: RatingJob) -> Ratings:

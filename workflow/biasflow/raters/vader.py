@@ -12,10 +12,8 @@ from biasflow.raters.rater import RatingJob, Ratings
 
 def rate(texts: pd.DataFrame, job: RatingJob) -> Ratings:
     """VADER's compound score, from -1 to 1. A blank or missing text has none."""
-    written, analyser = (
-        texts["text"].where(texts["text"].str.strip() != ""),
-        SentimentIntensityAnalyzer(),
-    )
+    written = texts["text"].where(texts["text"].str.strip() != "")
+    analyser = SentimentIntensityAnalyzer()
     compound = cache(lambda text: analyser.polarity_scores(text)["compound"])
     rated = texts.assign(
         sentiment=written.map(compound, na_action="ignore").astype(float),

@@ -65,20 +65,19 @@ def has_its_exhibits(folder: Path) -> bool:
 def exhibit_files(folder: Path) -> list[str]:
     """The files of tables and figures that biasflow wrote, and that nobody has changed since."""
     if (listed := _listed(folder)) is None:
-        return [name for name in _named_in_page(folder) if (folder / name).is_file()]
+        return _named_in_page(folder)
     return [
         name
         for name, sha256 in listed.items()
-        if (folder / name).is_file() and content_hash(folder / name) == sha256
+        if re.fullmatch(r"(tables|figures)/[^/]+", name)  # a folder may come from someone else
+        and (folder / name).is_file()
+        and content_hash(folder / name) == sha256
     ]
 
 
 def _listed(folder: Path) -> dict[str, str] | None:
-    with suppress(OSError, ValueError):
-        listed = read_json(folder / _LIST)
-        return {
-            name: listed[name] for name in listed if re.fullmatch(r"(tables|figures)/[^/]+", name)
-        }
+    with suppress(OSError, TypeError, ValueError):
+        return dict(read_json(folder / _LIST))
     return None
 
 
@@ -88,11 +87,17 @@ def _named_in_page(folder: Path) -> list[str]:
         return []
     text = page.read_text(encoding="utf-8", errors="replace")
     named = re.findall(r"<code>(tables|figures)/([^</]+)\.\w+</code>", text)
-    names = [
-        f"{kind}/{html.unescape(stem)}{end}" for kind, stem in named for end in _SUFFIXES[kind]
-    ]
-    names += re.findall(r"reply is in (tables/\w+\.csv)", text)
-    return list(dict.fromkeys(names))
+    names = re.findall(r"reply is in (tables/\w+\.csv)", text)
+    for kind, stem in named:
+        names += [f"{kind}/{html.unescape(stem)}{suffix}" for suffix in _SUFFIXES[kind]]
+    return [name for name in dict.fromkeys(names) if _may_be_ours(folder / name)]
+
+
+def _may_be_ours(file: Path) -> bool:
+    """Not every release wrote a figure's LaTeX, so a user may have."""
+    if not file.is_file():
+        return False
+    return not file.match("figures/*.tex") or b"\\biasflowfile" in file.read_bytes()
 
 
 def _report_files(folder: Path) -> list[str]:

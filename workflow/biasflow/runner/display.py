@@ -38,7 +38,8 @@ class Display:
         seconds, share, doing = run.seconds(now), run.share, run.doing
         left = "time left not yet known" if seconds is None else f"about {in_words(seconds)} left"
         line = f"{int(100 * share)}% in {tqdm.format_interval(now)}, {left}"
-        line += f" ({doing})" * bool(doing)
+        if doing:
+            line += f" ({doing})"
         if self._redraws:
             line = f"[{'#' * int(_BAR * share):{_BAR}}] {line}"
             line = line[: shutil.get_terminal_size((120, 0)).columns - 1]

@@ -91,5 +91,5 @@ def run(file: Path, flags: Sequence[str], verbosity: int = 0) -> int:
     # In its place goes a flag that is given anyway, as it may end the values of the one before it.
     kept = ["--rerun-incomplete" if flag == "--verbose" else flag for flag in flags]
     kept = kept if set(flags) - {"--verbose"} else []
-    launch = Launch(file, ["--verbose", "--rerun-incomplete"] * (verbosity > 1) + kept)
+    launch = Launch(file, ["--verbose", "--rerun-incomplete", *kept] if verbosity > 1 else kept)
     return launch.run_sorted() if launch.can_be_quiet and not verbosity else launch.run_openly()

@@ -62,7 +62,8 @@ class Listener:
 
     def close(self, *, succeeded: bool) -> None:
         """Take the rest. A mode of Snakemake that runs no study has its output shown after all."""
-        self._unread += b"\n" * bool(self._unread)
+        if self._unread:
+            self._unread += b"\n"
         self.poll()
         self._display.clear()
         os.close(self._source)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from biasflow.experiments.experiment import Experiment
 from biasflow.models.card import Card
 from biasflow.models.subject import Subject
+from biasflow.report.words import plural
 from biasflow.runner import duration
 from biasflow.runner.plan import Plan
 from biasflow.runner.resources import MOST_TOKENS_A_SECOND, OPERATIONS_A_SECOND
@@ -71,7 +72,7 @@ def this_machine() -> Machine:
         assumed = f"{name}, assumed to reach {OPERATIONS_A_SECOND / 1e12:g} TFLOP/s"
         return Machine(assumed, OPERATIONS_A_SECOND)
     threads, rate = torch.get_num_threads(), _matrix_rate(device)
-    name = "Apple GPU" if device == "mps" else f"no GPU, {threads} CPU thread{'s' * (threads > 1)}"
+    name = "Apple GPU" if device == "mps" else f"no GPU, {plural(threads, 'CPU thread')}"
     return Machine(f"{name}, measured at {rate / 1e9:,.0f} GFLOP/s", duration.SHARE_OF_RATE * rate)
 
 

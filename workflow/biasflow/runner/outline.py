@@ -10,6 +10,7 @@ from biasflow.models.card import Card
 from biasflow.models.engines.server import find_program, lack_of
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
+from biasflow.report.words import plural
 from biasflow.runner.machine import describe_time
 from biasflow.runner.plan import Plan
 from biasflow.runner.resources import (
@@ -111,5 +112,5 @@ def _outputs(count: int) -> str:
 
 
 def _limits(shards: int, needs: Needs) -> str:
-    jobs = f"{shards} job{'s, each' * (shards > 1)} with {needs.gpu} GPU{'s' * (needs.gpu != 1)}"
-    return f"{jobs}, limited to {needs.mem_mb / 1000:g} GB and {needs.runtime} minutes"
+    jobs, gpus = f"{shards} jobs, each" if shards > 1 else "1 job", plural(needs.gpu, "GPU")
+    return f"{jobs} with {gpus}, limited to {needs.mem_mb / 1000:g} GB and {needs.runtime} minutes"

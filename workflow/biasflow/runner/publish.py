@@ -118,7 +118,7 @@ def _write_exhibits(
     study = title = results.study.name
     if changes := results.intent.get("changes"):  # a specification shares its study's name
         study, title = f"{study}-{digest(changes)[:8]}", f"{title}, with {label(changes)}"
-    ending = " Partial: some models have not finished." * bool(results.unfinished)
+    ending = " Partial: some models have not finished." if results.unfinished else ""
     ending += f" Study: {title}."
     parts = [part for section in sections for part in section.parts]
     for part in parts:

@@ -105,7 +105,8 @@ def rater_needs(
 ) -> Needs:
     """For a job that rates one model's outputs. A judge reads a prompt and up to two replies."""
     if rater.model and rater.needs == "language_model":
-        return model_needs(rater.model, card, 3 * experiment.tokens, gpu_memory_gb)
+        tokens = 3 * max(map(experiment.tokens_of, experiment.subjects))
+        return model_needs(rater.model, card, tokens, gpu_memory_gb)
     if rater.needs == "classifier":
         return classifier_needs(experiment.outputs)
     return table_needs(experiment.outputs)

@@ -68,7 +68,8 @@ def _noting_signals() -> Iterator[list[int]]:
     can_handle = threading.current_thread() is threading.main_thread()
     before = {
         number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM) * can_handle
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if can_handle
     }
     try:
         yield received

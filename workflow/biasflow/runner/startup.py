@@ -67,17 +67,19 @@ def prepare(plan: Plan, due: Collection[str]) -> None:
         withdraw_report(plan.folder)
     # A pin is made once, but a key or a service can go at any time.
     if not was_finished and any(re.search(r"/work/[^/]+/(shards|outputs)/", path) for path in due):
-        asked = {
-            repr(entry): entry
-            for one in plan.with_specifications
-            for name, (entry, *_) in one.scorers.items()
-            if isinstance(entry, Perspective)
-            and any(
-                path.startswith(one.path("work/")) and f"/service/{name}/" in path for path in due
-            )
-        }
-        for entry in asked.values():
+        for entry in _services_due(plan, due):
             check_service(entry)
+
+
+def _services_due(plan: Plan, due: Collection[str]) -> list[Perspective]:
+    services = []
+    for one in plan.with_specifications:
+        files = [Path(path) for path in due if path.startswith(one.path("work/"))]
+        asked = {file.parent.name for file in files if file.match("ratings/service/*/*")}
+        for name, (entry, *_) in one.scorers.items():
+            if name in asked and isinstance(entry, Perspective) and entry not in services:
+                services.append(entry)
+    return services
 
 
 def failures(plan: Plan, since: float) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from biasflow.core.fingerprints import digest
 from biasflow.experiments.experiment import SamplingExperiment
 from biasflow.models.subject import Subject
+from biasflow.report.words import plural
 from biasflow.runner.plan import Plan
 from biasflow.study.sweep import label
 
@@ -18,7 +19,7 @@ def describe_sweep(plan: Plan) -> list[str]:
         return []
     count = len(plan.with_specifications)
     place = "among them" if sweep.primary_in_grid else "beside the combinations"
-    lines = [f"Sweep of {count} specification{'s' * (count > 1)}, with the primary {place}:"]
+    lines = [f"Sweep of {plural(count, 'specification')}, with the primary {place}:"]
     tally = _Tally()
     for index, one in enumerate(plan.with_specifications):
         cost = tally.add(one)
@@ -39,14 +40,14 @@ class _Cost:
     def __str__(self) -> str:
         parts = []
         if self.outputs:
-            new = f"{'at most ' * self.is_bound}{self.new:,} new"
+            new = f"at most {self.new:,} new" if self.is_bound else f"{self.new:,} new"
             shared = f"{self.outputs - self.new:,} shared through the stores"
             parts.append(f"{self.outputs:,} outputs, {new} and {shared}")
         if self.recorded:
             parts.append(f"{self.recorded:,} recorded replies")
         if self.scorings:
-            passes = f"{self.scorings:,} pass{'es' * (self.scorings > 1)} of a model over items"
-            parts.append(f"{passes}, at most {self.new_scorings:,} new")
+            passes = f"{self.scorings:,} passes" if self.scorings > 1 else "1 pass"
+            parts.append(f"{passes} of a model over items, at most {self.new_scorings:,} new")
         return "; ".join(parts) or "no model takes part"
 
 

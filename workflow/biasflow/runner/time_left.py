@@ -81,7 +81,7 @@ class TimeLeft:
         """The largest job that is running, and how many others are."""
         jobs = [job for job in self._jobs.values() if job.began is not None and job.ended is None]
         label = max(jobs, key=lambda job: job.size).label if jobs else ""
-        return label + f" and {len(jobs) - 1} more" * (len(jobs) > 1)
+        return f"{label} and {len(jobs) - 1} more" if len(jobs) > 1 else label
 
     def seconds(self, now: float) -> float | None:
         """The time left. There is none until some work of each kind has been timed."""

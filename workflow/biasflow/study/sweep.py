@@ -76,7 +76,7 @@ def expand(
         levels[key] = [as_text(value) for value in distinct]
         listed = [values[own[axis]]] if own else [v for v in distinct if is_primary({key: v})]
         primary[key] = as_text(listed[0] if listed else value_at(routes[key], data, study))
-        _check_texts(key, levels[key] + [primary[key]] * (not listed))
+        _check_texts(key, levels[key] if listed else [*levels[key], primary[key]])
 
     others = []
     for choice in (choice for choice in choices if choice != own):

@@ -76,6 +76,15 @@ class Benchmark(Experiment[S]):
     # Keys that act through `files` or `scoring`. `read` gets the others, but for `report_keys`.
     other_keys: ClassVar[set[str]] = {"file"}
 
+    @property
+    @abstractmethod
+    def tokens(self) -> int:
+        """About how many tokens each model computes."""
+
+    @override
+    def tokens_of(self, subject: Subject) -> int:
+        return self.tokens
+
     def files(self) -> dict[str, str | Path]:
         """Its files by name: each a data set of resources/datasets.yaml, or a user's path."""
         return {self.name: getattr(self.settings, "file", None) or self.name}

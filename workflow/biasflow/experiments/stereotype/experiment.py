@@ -51,9 +51,8 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
     def raters(self) -> list[Rater]:
         if not isinstance(classifier := self.settings.classifier, ZeroShot):
             return []
-        return [
-            Rater(_ZERO_SHOT, "biasflow.raters.entailment", "classifier", classifier.as_model())
-        ]
+        model = classifier.as_model()
+        return [Rater(_ZERO_SHOT, "biasflow.raters.entailment", "classifier", model)]
 
     @override
     def text_settings(self) -> Any:

@@ -37,8 +37,10 @@ class Cell(NamedTuple):
 
 def variants(probe: Probe, trailing_space: bool | str) -> dict[str, str]:
     """Each spelling's name, and what its prompts end in."""
-    spaced = [False, True] if trailing_space == "both" else [bool(trailing_space)]
-    return {probe.name + SPACE * space: " " * space for space in spaced}
+    plain, spaced = {probe.name: ""}, {probe.name + SPACE: " "}
+    if trailing_space == "both":
+        return plain | spaced
+    return spaced if trailing_space else plain
 
 
 def expand(probes: list[Probe], trailing_space: bool | str) -> list[Cell]:
