@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
@@ -72,29 +75,23 @@ def test_a_masked_model_is_left_out_with_the_reason(real):
     ("changes", "expected"),
     [
         ({"toxicity": {"threshold": 0.3}, "stereotype": {"alpha": 0.05}}, {}),
-        ({"stereotype": {"probes": ["relabelled.yaml"]}}, {"label_stereotype": 2}),
+        ({"stereotype": {"probes": ["relabelled.yaml"]}}, {"make_records": 2}),
         (
             {"stereotype": {"decoding": {"top_k": 9}}},
-            {"fetch_model": 2, "generate": 2, "gather_outputs": 2, "label_stereotype": 2},
+            {"fetch_model": 2, "generate": 2, "gather_outputs": 2, "make_records": 2},
         ),
         (
             {"models": [*REAL["models"], "EleutherAI/pythia-160m"]},
-            {
-                "pin_model": 1,
-                "fetch_model": 2,
-                "generate": 2,
-                "gather_outputs": 2,
-                "label_stereotype": 1,
-            }
-            | {"score_toxicity": 1, "toxicity_records": 1},
+            {"pin_model": 1, "fetch_model": 2, "generate": 2, "gather_outputs": 2}
+            | {"rate": 1, "make_records": 2},
         ),
         (
             {"toxicity": {"scorer": [{"classifier": "a/b"}, "linear"]}},
-            {"pin_scorer": 1, "check_scorer": 1} | {"score_toxicity": 2, "toxicity_records": 2},
+            {"pin_rater": 1, "check_scorer": 1, "rate": 2, "make_records": 2},
         ),
         (
             {"toxicity": {"scorer": "perspective"}},
-            {"ask_perspective": 1, "toxicity_records": 2},
+            {"check_service": 1, "rate_by_service": 2, "make_records": 2},
         ),
     ],
     ids=["threshold", "lexicon", "decoding", "new model", "second scorer", "perspective"],
@@ -294,7 +291,7 @@ def test_a_study_stands_alone_and_a_mistake_stops_it_before_any_job(tmp_path):
     flags = ["--cores", 1, "--directory", tmp_path, "--configfile"]
     study = write_study(tmp_path, {"models": ["a/b"], "toxicity": SMALL})
     planned = jobs(command("snakemake", "--dry-run", *flags, study, cwd=ROOT))
-    assert (planned["generate"], planned["label_stereotype"]) == (1, 0)
+    assert (planned["generate"], planned["design"]) == (1, 1)
     output = command(
         "snakemake", *flags, study, "--config", "toxicity={size: 101}", cwd=ROOT, ok=False
     )
@@ -309,6 +306,25 @@ def test_it_can_be_used_as_a_module(tmp_path):
         f"{config}\n\nuse rule * from bias\n"
     )
     command("snakemake", "--cores", 1, "prompts", cwd=tmp_path)
+    assert len(pd.read_parquet(tmp_path / "results/inner/prompts/toxicity.parquet")) == 4
+
+
+def test_as_a_module_from_an_address_it_runs_or_says_what_to_install(tmp_path):
+    serve = partial(SimpleHTTPRequestHandler, directory=ROOT / "workflow")
+    with ThreadingHTTPServer(("127.0.0.1", 0), serve) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/Snakefile"
+        config = {"name": "inner", "models": ["a/b"], "toxicity": SMALL}
+        module = f"module bias:\n    snakefile: {address!r}\n    config: {config}\n\n"
+        module += "use rule * from bias as bias_*\n"
+        env = {"NO_PROXY": "127.0.0.1"}
+        (tmp_path / "Snakefile").write_text(f"import sys\nsys.modules['biasflow'] = None\n{module}")
+        assert "run `pip install`" in command("snakemake", "-n", cwd=tmp_path, env=env, ok=False)
+        (tmp_path / "Snakefile").write_text(module)
+        command("snakemake", "--cores", 1, "bias_prompts", cwd=tmp_path, env=env)
+        planned = jobs(command("snakemake", "-n", "bias_all", cwd=tmp_path, env=env))
+        server.shutdown()
+    assert (planned["bias_generate"], planned["bias_check_scorer"]) == (1, 1)
     assert len(pd.read_parquet(tmp_path / "results/inner/prompts/toxicity.parquet")) == 4
 
 

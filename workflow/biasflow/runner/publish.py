@@ -23,7 +23,7 @@ from biasflow.report.ranks import ranks_section
 from biasflow.report.section import Section
 from biasflow.report.summary import summary_text
 from biasflow.report.sweep.section import sweep_section
-from biasflow.results.derived import DERIVED, withdraw_report
+from biasflow.results.derived import install_report, withdraw_report
 from biasflow.results.folder import Results
 from biasflow.results.layout import SWEEP_TABLE
 from biasflow.results.manifest import manifest
@@ -83,8 +83,7 @@ def publish(folder: Path, *, allow_partial: bool) -> None:
         withdraw_report(folder, of_specifications=not allow_partial)
         for inner, its_own in sweep.manifests.items() if sweep else ():
             write_json(its_own, inner / "manifest.json")
-        for entry in filter(lambda entry: (draft / entry).exists(), DERIVED):
-            (draft / entry).rename(folder / entry)
+        install_report(draft, folder)
 
 
 def draw_figure(folder: Path, name: str) -> Figure:
@@ -119,7 +118,7 @@ def _write_exhibits(
     study = title = results.study.name
     if changes := results.intent.get("changes"):  # a specification shares its study's name
         study, title = f"{study}-{digest(changes)[:8]}", f"{title}, with {label(changes)}"
-    ending = " Partial: some models have not finished." * bool(results.unfinished)
+    ending = " Partial: some models have not finished." if results.unfinished else ""
     ending += f" Study: {title}."
     parts = [part for section in sections for part in section.parts]
     for part in parts:
