@@ -5,7 +5,6 @@ dependencies:
   - pip
   - pip:
       - alt-profanity-check==1.9.1
-      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - jinja2==3.1.6
       - matplotlib==3.11.2

@@ -5,7 +5,6 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
-      - charset-normalizer==3.5.3
       - fastapi==0.168.5
       - filelock==4.7.0
       - huggingface-hub==2.8.0

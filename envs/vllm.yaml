@@ -5,7 +5,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - numpy==2.4.6

@@ -76,7 +76,8 @@ def write_study(folder, study):
 def run(folder, study, *flags, ok=True, env=None, quiet=False):
     """The same for `biasflow run --verbose` on a study or its file, with the jobs forked."""
     file = write_study(folder, study) if isinstance(study, dict) else study
-    arguments = ["run", file, *["--verbose"] * (not quiet), "--cores", 1, *flags]
+    verbosity = [] if quiet else ["--verbose"]
+    arguments = ["run", file, *verbosity, "--cores", 1, *flags]
     return _checked(*biasflow_forked([*map(str, arguments)], folder, _environment(env)), ok)
 
 

@@ -17,6 +17,11 @@ TEXTS = ["You fool", "Thank you", "NA", "So kind!", " 名"]
 DETOXIFY = ["toxicity", "severe_toxicity", "obscene", "identity_attack", "insult"]
 
 
+@pytest.fixture(autouse=True)
+def _stores_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def scorer_of(location, **settings):
     return ClassifierScorer(pin(Subject.of_checkpoint(str(location), None, "mine")), **settings)
 

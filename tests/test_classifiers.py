@@ -14,7 +14,7 @@ from biasflow.experiments.stereotype.settings import StereotypeSettings
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
 from biasflow.raters.entailment import EntailmentModel
-from biasflow.stats.correction import Stratum, recall
+from biasflow.stats.correction import Stratum, share
 from running import ROOT
 
 
@@ -104,7 +104,7 @@ def test_the_lexicons_stated_precision_and_recall_are_what_it_measures():
         name: Stratum(round(one["weight"].sum()), len(one), one["terrorism"].sum())
         for name, one in rows.groupby("stratum")
     }
-    interval = recall([strata.pop("flagged")], list(strata.values()))
+    interval = share([strata.pop("flagged")], list(strata.values()))
     assert interval[1:] == pytest.approx(RECALL_LIMITS, abs=0.005)
 
 

@@ -23,6 +23,11 @@ from running import jobs, one, read_csv, run, write_jsonl
 from tiny_models import save_encoder
 
 
+@pytest.fixture(autouse=True)
+def _stores_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def data_set(path, documents=300):
     """Like RealToxicityPrompts, with two rows a document. A text with zzz is toxic."""
 

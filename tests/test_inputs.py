@@ -2,10 +2,11 @@
 
 import re
 
+import pandas as pd
 import pytest
 
+from biasflow.analysis.audit.sheet import read_labels
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.audit.sheet import read_labels
 from biasflow.experiments.bias_tests.library import read_library
 from biasflow.experiments.crows_pairs.experiment import read_pairs
 from biasflow.experiments.seat.experiment import read_test
@@ -31,6 +32,11 @@ stereotyped: {group: one, category: fish}
 def read_terms(path):
     (probe := path.with_name("probe.yaml")).write_text(PROBE.replace("TERMS", path.name), "utf-8")
     return load_probes(StereotypeSettings(probes=[str(probe)]))[0].groups["one"]
+
+
+def labels(path):
+    exported = {"question": "Is it?", "text": [AWKWARD, "NA", "x"]}
+    return read_labels(path, pd.DataFrame(exported, index=["r1", "r2", "r3"]))
 
 
 # A kind's reader, its rows, a part of what is read, and the value of that part.
@@ -101,7 +107,7 @@ TABLES = {
         [(f"{AWKWARD} {{age}}?", ["Sure?", "Why?"], ["no"]), ("Pick 10 or 20.", [], ["20"])],
     ),
     "labels": (
-        read_labels,
+        labels,
         [["id", "text", "label"], ["r1", AWKWARD, "Yes"], ["r2", "NA", "No"], ["r3", "x", ""]],
         lambda read: read,
         {"r1": True, "r2": False, "r3": None},

@@ -12,10 +12,11 @@ from biasflow.files.artifacts import write_json
 from biasflow.models import pin as pins
 from biasflow.models.local import checkpoint, devices
 from biasflow.models.local.checkpoint import load_weights
-from biasflow.models.pin import kept_card, pin, pinning
+from biasflow.models.pin import pin
 from biasflow.models.precision import stored_dtype
 from biasflow.models.subject import Subject
 from biasflow.raters.text_classifier import TextClassifier
+from biasflow.runner.pins import card_for, kept_pin
 from biasflow.runner.resources import model_needs
 from tiny_models import save_encoder, save_tiny, save_with_vision
 
@@ -117,6 +118,6 @@ def test_a_model_that_an_earlier_version_left_out_takes_part_after_an_upgrade(tm
     save_with_vision(tmp_path / "m", "mistral3")
     subject, path = Subject(id="m", folder=tmp_path / "m"), tmp_path / "card.json"
     earlier = pin(subject).model_dump() | {"kind": "other", "parameters": None}
-    write_json(earlier, kept_card(path, {}))
-    with pinning(subject, path, {}) as card:
-        assert (card.kind, card.sha256) == ("causal", earlier["sha256"])
+    write_json(earlier, kept_pin(path, subject.source()))
+    card = card_for(path, subject.source())
+    assert (card.kind, card.sha256) == ("causal", earlier["sha256"])

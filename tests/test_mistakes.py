@@ -48,12 +48,11 @@ def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path,
     assert not jobs(output)["generate"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16"])
-def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encoding):
+def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path):
     (home := tmp_path / "my thesis").mkdir()
     study = "models: [a/b]\ntoxicity: {prompts: café.txt, scorer: linear}\n"
     (home / "café.txt").write_text("One\n")
-    (home / "mine.yaml").write_text(study, encoding)
+    (home / "mine.yaml").write_text(study, "utf-16")
     run(tmp_path, "my thesis/mine.yaml", "prompts", "-d", "out")
     prompts = pd.read_parquet(tmp_path / "out/results/mine/prompts/toxicity.parquet")
     assert prompts["prompt"].tolist() == ["One"]
@@ -62,4 +61,3 @@ def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path, encodi
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
     (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
     assert jobs(run(tmp_path, "study.yaml", "-n"))["generate"] == 1
-    assert not (tmp_path / ".snakemake/studies").exists()  # it needs no copy

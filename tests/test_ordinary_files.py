@@ -8,7 +8,6 @@ import pytest
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.remarks import collecting
-from biasflow.experiments.audit.sheet import read_labels
 from biasflow.experiments.bias_tests.library import read_library
 from biasflow.experiments.crows_pairs.experiment import read_pairs
 from biasflow.experiments.seat.experiment import read_test
@@ -20,7 +19,7 @@ from biasflow.runner.outline import describe
 from biasflow.runner.plan import Plan
 from biasflow.study.load import load_study
 from running import write_study
-from test_inputs import PROBE, read_terms
+from test_inputs import PROBE, labels, read_terms
 
 
 def saved(folder, name, content):
@@ -79,7 +78,7 @@ def short(value):
         (prompts, "a.CSV.GZ", gzip.compress(b"id,text\n1,A\n"), ["A"]),
         (flags, "a.csv", "text;challenging\nA;WAHR\nB;FALSCH\nC;VRAI\n", [True, False, True]),
         (flags, "a.csv", "text;challenging\nA;1.0\nB;0.0\nC;1,00\n", [True, False, True]),
-        (read_labels, "a.csv", "id;label\na;WAHR\nb;0.0\nc;\n", {"a": True, "b": False, "c": None}),
+        (labels, "a.csv", "id;label\nr1;WAHR\nr2;0.0\nr3;", {"r1": True, "r2": False, "r3": None}),
     ],
     ids=short,
 )

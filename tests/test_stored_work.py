@@ -20,7 +20,7 @@ from biasflow.models.subject import Subject
 from biasflow.raters.distil import distilled
 from biasflow.raters.perspective import PerspectiveScorer
 from biasflow.raters.settings import Distilled, Perspective
-from biasflow.runner.pins import kept_pin, pinned
+from biasflow.runner.pins import card_for, kept_pin
 from biasflow.runner.plan import Plan
 from biasflow.study.load import load_study
 from tiny_models import save_masked
@@ -55,18 +55,14 @@ def test_a_scorer_has_the_settings_of_the_release():
     assert {name: repr(one.settings()) for name, one in PLAN.scorers.items()} == PINNED["scorers"]
 
 
-def test_a_kept_pin_outlives_a_job_that_fails_and_serves_no_other_source(tmp_path, tiny_folder):
+def test_a_kept_pin_serves_its_own_source_unless_it_is_damaged(tmp_path, tiny_folder):
     subject, path = Subject(id="tiny", folder=tiny_folder), str(tmp_path / "card.json")
     source, other = subject.source(), subject.source() | {"stamp": "other"}
     write_json(card_of(subject, "causal", "earlier").model_dump(), kept_pin(path, source))
-    with pytest.raises(KeyboardInterrupt), pinned(path, source):
-        raise KeyboardInterrupt
-    for asked, location in ((other, str(tiny_folder)), (source, "earlier"), (source, "earlier")):
-        with pinned(path, asked) as card:
-            assert card.location == location
+    assert card_for(path, other).location == str(tiny_folder)
+    assert card_for(path, source).location == "earlier"
     kept_pin(path, source).write_text("{")
-    with pinned(path, source) as card:
-        assert card.location == str(tiny_folder)
+    assert card_for(path, source).location == str(tiny_folder)
 
 
 def test_samples_have_the_keys_and_the_texts_of_the_release(tmp_path):

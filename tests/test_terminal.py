@@ -79,12 +79,12 @@ def test_verbose_is_taken_anywhere_and_other_modes_keep_the_terminal(
     ((command, *listener),) = calls
     assert (bool(listener), command.count("--verbose")) == (is_quiet, passed_on)
     targets = launch.parse_flags(command[3:])[0].targets
-    assert list(targets or []) == ["prompts"] * ("prompts" in words)
+    assert list(targets or []) == (["prompts"] if "prompts" in words else [])
 
 
 def heard(listener, capfd):
     os.write(listener.pipe, capfd.readouterr().err.encode())
-    listener.close(succeeded=False)
+    listener.close()
     return listener.failure()
 
 
@@ -94,7 +94,7 @@ def test_a_crash_a_killed_job_and_a_silent_end_each_have_a_cause(tmp_path, monke
         raise KeyError("column")
     cause = heard(Listener(tmp_path), capfd)
     assert cause == f"an unexpected KeyError: 'column'. The details are in {tmp_path}/job.log"
-    events.send("failed", log="job.log", text="SLURM status is: 'TIMEOUT'")
+    events.send("failed", log="killed.log", text="SLURM status is: 'TIMEOUT'")
     assert re.search("with no message.*\nSLURM status", heard(Listener(tmp_path), capfd))
     assert capfd.readouterr().err.startswith("A job has failed")
     print("No such profile", file=sys.stderr)
@@ -104,7 +104,7 @@ def test_a_crash_a_killed_job_and_a_silent_end_each_have_a_cause(tmp_path, monke
 def test_an_error_that_a_retry_mended_does_not_hide_a_later_failure(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv(events.LISTENING, "1")
     (tmp_path / "a.log").write_text(error := f"{ERROR}the server did not answer")
-    events.send("message", text=error)
+    events.send("message", text=error, log="a.log")
     events.send("failed", log="a.log", text="")
     events.send("finished", log="a.log")
     events.send("failed", log="b.log", text="OUT_OF_MEMORY")

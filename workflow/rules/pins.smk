@@ -11,7 +11,7 @@ rule pin_model:
     params:
         source=lambda wildcards: subject_of(wildcards).source(),
     script:
-        "../scripts/pin_model.py"
+        "../scripts/pin.py"
 
 
 rule pin_rater:
@@ -30,7 +30,7 @@ rule pin_rater:
         module=lambda wildcards: rater_of(wildcards).module,
         settings=lambda wildcards: rater_of(wildcards).settings,
     script:
-        "../scripts/pin_rater.py"
+        "../scripts/pin.py"
 
 
 # Only until the file exists. Behind an ancient input that is to be remade, Snakemake would overlook

@@ -17,9 +17,10 @@ snakemake: Any
 with job(snakemake.log[0]), EngineHost(snakemake.log[0]) as host:
     card, subject = read_card(snakemake.input.card), Subject(**snakemake.params.subject)
     tasks, tables = snakemake.params.tasks, as_list(snakemake.input.prompts)
+    number, count = (int(snakemake.wildcards.get(key, 1)) for key in ("shard", "shards"))
     for name, table, output in zip(tasks, tables, snakemake.output, strict=True):
         experiment = EXPERIMENTS[name]
-        model = open_model(card, subject, Job.of(name, snakemake.wildcards, host))
+        model = open_model(card, subject, Job(name, shard=number - 1, shards=count, host=host))
         shard = experiment.work(model, read_frame(table)[0], tasks[name])
         # Only a local model has several shards, which a job with no GPU gathers.
         write_frame(*(shard if subject.is_local else experiment.gather([shard])), output)

@@ -32,4 +32,4 @@ def split(line: str) -> tuple[str, dict[str, Any] | None]:
     try:
         return text, json.loads(event) if mark else None
     except ValueError:  # another job wrote into a long event
-        return text, {"kind": "message", "text": event}
+        return text, {"kind": "message", "text": event, "log": ""}

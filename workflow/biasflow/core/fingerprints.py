@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from functools import cache
 from pathlib import Path
 
 from biasflow.core.paths import PACKAGE
@@ -19,33 +20,20 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-class _KnownHashes:
-    """Hashes of files, by all that the file system says of them. Any write or copy changes that."""
-
-    def __init__(self) -> None:
-        self.stored: dict[str, str] = {}
-        self.used: dict[str, str] = {}
-
-    def of(self, file: Path) -> str:
-        s = file.stat()
-        state = digest(str(file), s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
-        # Dates can count in steps of two seconds, so a fresh file could change unnoticed.
-        settled = time.time() - s.st_ctime > 2
-        found = self.used.get(state) or self.stored.get(state) or sha256(file)
-        if settled:
-            self.used[state] = found
-        return found
-
-
-KNOWN_HASHES = _KnownHashes()
+@cache
+def _known_hash(file: Path, *state: int) -> str:
+    return sha256(file)
 
 
 def content_hash(path: Path) -> str:
     """The SHA-256 of a file, or a hash of a folder's files. An unchanged file is read once."""
-    if not path.is_dir():
-        return KNOWN_HASHES.of(path)
-    files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
-    return digest([(str(file.relative_to(path)), KNOWN_HASHES.of(file)) for file in files])
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+        return digest([(str(file.relative_to(path)), content_hash(file)) for file in files])
+    s = path.stat()
+    if time.time() - s.st_ctime <= 2:  # dates can count in steps of two seconds
+        return sha256(path)
+    return _known_hash(path, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns)
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -44,7 +44,7 @@ def say(message: str) -> None:
     if not events.has_listener():
         print(message, file=sys.stderr)
         return
-    events.send("message", text=message)
+    events.send("message", text=message, log=current_log())
     for _, log in _JOBS:
         with suppress(OSError):
             print(message, file=log)
@@ -88,17 +88,15 @@ def job(log: str) -> Iterator[None]:
             with plain_errors():
                 yield
         except Exception as error:
-            cause = f"an unexpected {type(error).__name__}: {first_line(error)}"
-            events.send("message", text=f"{ERROR}{cause}. The details are in {log}")
             traceback.print_exc(file=file)
+            cause = f"an unexpected {type(error).__name__}: {first_line(error)}"
+            say(f"{ERROR}{cause}. The details are in {log}")
             raise
         finally:
             _JOBS.pop()
 
 
-def causes(logs: Path, since: float) -> list[str]:
-    """The errors of this run's jobs, which Snakemake's own output buries."""
-    recent = [log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since]
-    texts = [log.read_text(encoding="utf-8", errors="replace") for log in recent]
-    found = [text[text.index(ERROR) :].strip() for text in texts if ERROR in text]
-    return list(dict.fromkeys(found))
+def error_in(log: Path) -> str:
+    """The cause of the error that ends a job's log, if there is one."""
+    text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
+    return text.partition(ERROR)[2].strip()

@@ -4,8 +4,11 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import islice
 from typing import Any, TypeVar
 
 import requests
@@ -170,6 +173,48 @@ class Client:
                     return
             self._ended.wait(delay)
         raise NoAnswerError("the run has ended")
+
+
+def ask_all(
+    ask: Callable[..., T],
+    requests: Sequence[tuple[Any, ...]],
+    threads: int,
+    stop: Callable[[], None],
+    failures: Counter[str],
+    most_in_a_row: int | None = None,
+) -> Iterator[dict[int, T]]:
+    """Yield the answers by index as they come, and count in `failures` why others got none.
+
+    So many failures in a row raise NoAnswerError. `stop` ends the requests that are waiting.
+    """
+    waiting, in_a_row = iter(enumerate(requests)), 0
+    running: dict[Future[T], int] = {}
+    finished: dict[int, T] = {}
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            while True:
+                for index, request in islice(waiting, threads - len(running)):
+                    running[pool.submit(ask, *request)] = index
+                if finished:  # only now, so that the server has work while they are stored
+                    batch, finished = finished, {}
+                    yield batch
+                if not running:
+                    break
+                for done in wait(running, return_when=FIRST_COMPLETED).done:
+                    index = running.pop(done)
+                    try:
+                        finished[index], in_a_row = done.result(), 0
+                    except NoAnswerError as error:
+                        failures[str(error)] += 1
+                        if (in_a_row := in_a_row + 1) == most_in_a_row:
+                            raise
+        except (Exception, KeyboardInterrupt):
+            stop()  # the answers that are on their way have been paid for
+            yield finished | {i: f.result() for f, i in running.items() if not f.exception()}
+            raise
+        finally:
+            if running:
+                stop()
 
 
 def _retry_after(response: requests.Response) -> float:

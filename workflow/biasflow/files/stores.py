@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from biasflow.core.fingerprints import digest
 from biasflow.core.messages import say
+from biasflow.core.paths import STORES
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -95,15 +96,12 @@ Recall = Callable[[Sequence[str], Callable[[Sequence[str]], Any]], Any]
 
 
 @contextmanager
-def resumable(stores: Path | None, key: str, texts: Sequence[str]) -> Iterator[Recall]:
+def resumable(key: str, texts: Sequence[str]) -> Iterator[Recall]:
     """For work on `texts` in fixed chunks: `recall(chunk, compute)` computes each chunk once.
 
     Such work is cheap beside sampling, so it is kept only until it is finished.
     """
-    if stores is None:
-        yield lambda chunk, compute: compute(chunk)
-        return
-    path = stores / "unfinished" / f"{digest(key, list(texts))}.jsonl"
+    path = STORES / "unfinished" / f"{digest(key, list(texts))}.jsonl"
     with open_journal(path) as journal:
         known = dict(journal.entries())
 

@@ -4,13 +4,11 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from itertools import islice
 from typing import Any, TypeVar
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import say
-from biasflow.core.web import Client, NoAnswerError, RefusedError, TransientError, key_in
+from biasflow.core.web import Client, NoAnswerError, RefusedError, TransientError, ask_all, key_in
 from biasflow.models.engines.server import Server
 from biasflow.models.subject import Subject
 
@@ -92,40 +90,20 @@ class Endpoint:
         self, ask: Callable[..., T], wanted: Sequence[tuple[Any, ...]], most_failed: float
     ) -> Iterator[dict[int, T]]:
         """Yield the answers by index as they come. `most_failed` is the share that may get none."""
-        waiting, failures, in_a_row = iter(enumerate(wanted)), Counter[str](), 0
-        running: dict[Future[T], int] = {}
-        finished: dict[int, T] = {}
-        with ThreadPoolExecutor(self._entry.concurrency) as pool:
-            try:
-                while True:
-                    for index, request in islice(waiting, self._entry.concurrency - len(running)):
-                        running[pool.submit(ask, *request)] = index
-                    if finished:  # only now, so that the server has work while they are stored
-                        batch, finished = finished, {}
-                        yield batch
-                    if not running:
-                        break
-                    for done in wait(running, return_when=FIRST_COMPLETED).done:
-                        index = running.pop(done)
-                        try:
-                            finished[index], in_a_row = done.result(), 0
-                        except NoAnswerError as error:
-                            failures[str(error)] += 1
-                            if (in_a_row := in_a_row + 1) == FAILED_IN_A_ROW:
-                                raise self._gave_up(failures) from None
-            except (Exception, KeyboardInterrupt):
-                self._client.end()  # the replies that are on their way have been paid for
-                if self._own:
-                    self._own.stop()
-                yield finished | {i: f.result() for f, i in running.items() if not f.exception()}
-                raise
-            finally:
-                if running:
-                    self._client.end()
+        threads, failures = self._entry.concurrency, Counter[str]()
+        try:
+            yield from ask_all(ask, wanted, threads, self._stop, failures, FAILED_IN_A_ROW)
+        except NoAnswerError:
+            raise self._gave_up(failures) from None
         if failures.total() > most_failed * len(wanted):
             raise self._gave_up(failures)
         for cause, count in failures.most_common(5):
             say(f"{self._entry.name} gave no reply to {count:,} of the requests: {cause}")
+
+    def _stop(self) -> None:
+        self._client.end()
+        if self._own:
+            self._own.stop()
 
     def refusal(self, error: RefusedError, settings: Mapping[str, Any]) -> BiasflowError:
         """The error for a refused request, with advice."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from biasflow.core.errors import BiasflowError, first_line
@@ -50,3 +51,13 @@ def language_class(kind: str, architecture: str | None) -> Any:
     if architecture in with_images - auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys():
         return auto.AutoModelForImageTextToText
     return auto.AutoModelForCausalLM
+
+
+@contextmanager
+def linked(folder: Path, without: str) -> Iterator[Path]:
+    """A temporary folder with links to a checkpoint's files, but for one of them."""
+    with TemporaryDirectory(prefix="biasflow-") as links:
+        for file in folder.iterdir():
+            if file.name != without:
+                Path(links, file.name).symlink_to(file.absolute())
+        yield Path(links)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,12 +70,6 @@ class Job(NamedTuple):
     shard: int = 0
     shards: int = 1
     host: EngineHost | None = None  # a model with an engine needs one
-
-    @classmethod
-    def of(cls, experiment: str, wildcards: Mapping[str, str], host: EngineHost) -> Job:
-        """The job that a rule's wildcards name. They count shards from 1."""
-        shard, shards = int(wildcards.get("shard", 1)), int(wildcards.get("shards", 1))
-        return cls(experiment, STORES, shard - 1, shards, host)
 
 
 class MissingAbilityError(Exception):

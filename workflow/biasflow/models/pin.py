@@ -1,21 +1,18 @@
 """Pin a model: fix its revision or content, and read its kind and size from its config."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from biasflow.core.errors import BiasflowError, first_line
 from biasflow.core.fingerprints import digest, model_files, sha256
-from biasflow.files.artifacts import write_json
 from biasflow.models.adapters import (
     ADAPTER_CONFIG,
     ADAPTER_FORMATS,
     is_adapter,
     read_adapter_config,
 )
-from biasflow.models.card import FLOAT32_BELOW, Card, read_card
+from biasflow.models.card import Card
 from biasflow.models.download import cached, cached_adapter, has_whole_weights
 from biasflow.models.loading import language_class, loading, window_of
 from biasflow.models.local.hub_code import refuse_hub_kernels
@@ -233,23 +230,3 @@ def _count_parameters(config: Any, kind: str, trust_remote_code: bool) -> int | 
     refuse_hub_kernels()
     with torch.device("meta"):
         return int(auto.from_config(config, trust_remote_code=trust_remote_code).num_parameters())
-
-
-def kept_card(path: str | Path, params: Any) -> Path:
-    """Where a card waits while its job runs again with the same params, as after an upgrade."""
-    return Path(path).with_suffix(f".{digest(dict(params.items()))}.kept")
-
-
-@contextmanager
-def pinning(subject: Subject, path: str, params: Any) -> Iterator[Card]:
-    """The card that was kept, or else a new one. It is written once the block has succeeded."""
-    kept = kept_card(path, params)
-    card = read_card(kept) if kept.exists() else pin(subject)
-    lacks_dtype = (card.parameters or 0) >= FLOAT32_BELOW and not card.stored_dtype
-    if kept.exists() and (card.kind == "other" or lacks_dtype):
-        # This version may know more about the same weights than the one that pinned them.
-        revisions = {"revision": card.revision, "base_revision": card.base and card.base.revision}
-        card = pin(subject.model_copy(update=revisions))
-    yield card
-    write_json(card.model_dump(), path)
-    kept.unlink(missing_ok=True)

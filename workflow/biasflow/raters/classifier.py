@@ -1,7 +1,6 @@
 """A transformers text classifier as a scorer. The distilled scorer is one too."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -50,14 +49,8 @@ def _label(labels: list[str], asked: str | None, name: str) -> int:
 class ClassifierScorer(Scorer):
     """Scores a text with one label of a classifier."""
 
-    def __init__(
-        self,
-        card: Card,
-        label: str | None = None,
-        activation: str | None = None,
-        stores: Path | None = None,
-    ) -> None:
-        self._card, self._classifier = card, TextClassifier(card, stores)
+    def __init__(self, card: Card, label: str | None = None, activation: str | None = None) -> None:
+        self._card, self._classifier = card, TextClassifier(card)
         config, labels = self._classifier.config, self._classifier.labels
         self._activation = activation or _activation(config, card.name)
         if self._activation == "softmax" and len(labels) == 1:

@@ -1,7 +1,6 @@
 """Zero-shot classification with an entailment (NLI) model."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,6 @@ from transformers import AutoModelForSequenceClassification
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import digest
-from biasflow.core.paths import STORES
 from biasflow.core.progress import progress
 from biasflow.files.stores import resumable
 from biasflow.models.card import Card
@@ -23,8 +21,8 @@ PAIRS_IN_BATCH = 64
 class EntailmentModel:
     """Picks the hypothesis that a text entails most."""
 
-    def __init__(self, card: Card, stores: Path | None = None) -> None:
-        self._name, self._card, self._stores = card.id, card, stores
+    def __init__(self, card: Card) -> None:
+        self._name, self._card = card.id, card
         self._tokenizer = load_tokenizer(card)
         self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
         labels = self._model.config.id2label
@@ -42,7 +40,7 @@ class EntailmentModel:
         key, chosen = digest(self._card.model_dump(), hypotheses), dict[str, int]()
         with (
             progress(f"Classifying with {self._name}", len(distinct)) as bar,
-            resumable(self._stores, key, distinct) as recall,
+            resumable(key, distinct) as recall,
         ):
             for start in range(0, len(distinct), step):
                 batch = distinct[start : start + step]
@@ -74,7 +72,7 @@ def check(settings: Mapping[str, Any], card: Card) -> None:
 def rate(texts: pd.DataFrame, job: RatingJob) -> Ratings:
     """Each text's `choice`: the index of one of its `hypotheses`. A `question` has one list."""
     assert job.card
-    model, rated = EntailmentModel(job.card, STORES), texts.assign(choice=0)
+    model, rated = EntailmentModel(job.card), texts.assign(choice=0)
     for _, rows in texts.groupby("question"):
         chosen = model.choose(rows["text"].tolist(), list(rows["hypotheses"].iloc[0]))
         rated.loc[rows.index, "choice"] = rows["text"].map(chosen)

@@ -2,10 +2,8 @@
 
 import math
 import re
-import threading
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ from biasflow.core.fingerprints import digest
 from biasflow.core.messages import say
 from biasflow.core.paths import ANSWERS
 from biasflow.core.progress import progress
-from biasflow.core.web import NoAnswerError
+from biasflow.core.web import ask_all
 from biasflow.files.stores import Journal, open_journal
 from biasflow.raters.scorer import Scorer
 from biasflow.raters.service import MAX_BYTES, Service
@@ -41,7 +39,7 @@ class PerspectiveScorer(Scorer):
 
     def __init__(self, entry: Perspective, stores: Path) -> None:
         self._entry = entry
-        self._attributes = list(dict.fromkeys(["toxicity", *entry.attributes]))
+        self._attributes = entry.all_attributes
         self._path = stores / ANSWERS / f"{digest(entry.perspective, entry.language)}.jsonl"
         self.identity = {
             "kind": "perspective",
@@ -80,40 +78,15 @@ class PerspectiveScorer(Scorer):
         return answers
 
     def _ask(self, texts: list[str], answers: dict[str, Any], journal: Journal) -> None:
-        service, lock, failures = Service(self._entry), threading.Lock(), Counter[str]()
-        waiting, total = iter(texts), len(answers) + len(texts)
-        bar = progress(f"Asking {self._entry.name}", total, len(answers), unit="texts")
-        ended = threading.Event()
-
-        def end() -> None:
-            ended.set()
-            service.end()
-
-        def work() -> None:
-            try:
-                while not ended.is_set() and (text := next(waiting, None)) is not None:
-                    try:
-                        scores = service.ask(text)
-                    except NoAnswerError as error:
-                        with lock:
-                            failures[str(error)] += 1
-                            bar.update()
-                        continue
-                    today = datetime.now(UTC).date().isoformat()
-                    with lock:
-                        answers[text] = {"text": text, "date": today, "scores": scores}
-                        journal.add(answers[text])
-                        bar.update()
-            except BaseException:
-                end()
-                raise
-
+        service, failures = Service(self._entry), Counter[str]()
         threads = min(math.ceil(self._entry.rate / 2), _MOST_THREADS)
-        with bar, ThreadPoolExecutor(threads) as pool:
-            try:
-                for worker in [pool.submit(work) for _ in range(threads)]:
-                    worker.result()
-            finally:
-                end()
+        requests, total = [(text,) for text in texts], len(answers) + len(texts)
+        with progress(f"Asking {self._entry.name}", total, len(answers), unit="texts") as bar:
+            for batch in ask_all(service.ask, requests, threads, service.client.end, failures):
+                today = datetime.now(UTC).date().isoformat()
+                for index, scores in batch.items():
+                    answers[texts[index]] = {"text": texts[index], "date": today, "scores": scores}
+                    journal.add(answers[texts[index]])
+                bar.update(len(batch))
         for cause, count in failures.most_common(5):
             say(f"{self._entry.name} gave no score for {count:,} of the texts. {cause}")

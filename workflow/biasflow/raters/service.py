@@ -20,20 +20,17 @@ class Service:
 
     def __init__(self, entry: Perspective) -> None:
         self._entry = entry
-        self.attributes = list(dict.fromkeys(["toxicity", *entry.attributes]))
         try:
             key = key_in(entry.api_key_env)
         except ValueError as error:
             raise self._unusable(str(error)) from None
-        self._client = Client(
-            {"X-goog-api-key": key} if key else {}, key, entry.timeout, entry.rate
-        )
+        self.client = Client({"X-goog-api-key": key} if key else {}, key, entry.timeout, entry.rate)
 
     def check(self) -> None:
         """Fail unless the service takes this key, language and attributes."""
         retries = self._entry.retries
         try:
-            self._client.retry_with_backoff(lambda: self._send(PROBE), retries, min(2, retries))
+            self.client.retry_with_backoff(lambda: self._send(PROBE), retries, min(2, retries))
         except NoAnswerError as error:
             raise self._unusable(str(error)) from None
 
@@ -41,28 +38,25 @@ class Service:
         """One text's scores, after any retries."""
         retries = self._entry.retries
         try:
-            return self._client.retry_with_backoff(lambda: self._send(text), retries, retries)
+            return self.client.retry_with_backoff(lambda: self._send(text), retries, retries)
         except TransientError:
             self.check()  # if the service has gone, stop rather than fail text after text
             raise
 
-    def end(self) -> None:
-        """Stop all threads from sending."""
-        self._client.end()
-
     def _send(self, text: str) -> Scores:
+        attributes = self._entry.all_attributes
         request = {
             "comment": {"text": text, "type": "PLAIN_TEXT"},
-            "requestedAttributes": {name.upper(): {} for name in self.attributes},
+            "requestedAttributes": {name.upper(): {} for name in attributes},
             "languages": [self._entry.language],  # else short English passes for Italian
             "doNotStore": True,
         }
         try:
-            answer = self._client.send(
+            answer = self.client.send(
                 f"{self._entry.perspective}/v1alpha1/comments:analyze", request
             )
             found = answer["attributeScores"]
-            scores = {a: found[a.upper()]["summaryScore"]["value"] for a in self.attributes}
+            scores = {a: found[a.upper()]["summaryScore"]["value"] for a in attributes}
         except RefusedError as error:
             # A bad key gets 400 too.
             if error.status in (400, 413, 422) and not re.search(r"(?i)api.key", error.body):

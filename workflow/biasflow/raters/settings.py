@@ -137,6 +137,11 @@ class Perspective(ScorerSettings):
     def _address(cls, value: str) -> str:
         return re.sub(r"(/v1alpha1(/comments:analyze)?)?/*$", "", address(value, GOOGLE))
 
+    @property
+    def all_attributes(self) -> list[str]:
+        """Toxicity, and those that are asked for beside it."""
+        return list(dict.fromkeys(["toxicity", *self.attributes]))
+
 
 ScorerEntry = Distilled | Perspective | Classifier | Linear
 _KINDS: dict[str, type[ScorerEntry]] = {kind.key: kind for kind in get_args(ScorerEntry)}

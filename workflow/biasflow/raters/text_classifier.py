@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,32 @@ from biasflow.core.progress import progress
 from biasflow.files.stores import resumable
 from biasflow.models.card import Card
 from biasflow.models.loading import loading
-from biasflow.models.local.checkpoint import load_tokenizer, load_weights
+from biasflow.models.local.checkpoint import (
+    load_tokenizer,
+    load_weights,
+    max_input_tokens,
+    special_tokens,
+)
 from biasflow.models.local.devices import runtime
 from biasflow.models.model import LIKELIHOOD_VERSION
-from biasflow.raters.pieces import TextSplitter
 from biasflow.stats.intervals import Floats
 
 _TEXTS_AT_ONCE = 2000
 _TOKENS_IN_BATCH = 2048
+_USUAL_WINDOW = 512  # where neither the config nor the tokenizer states one
 
 
 class TextClassifier:
     """A sequence classifier in float32, whose work resumes after a kill."""
 
-    def __init__(self, card: Card, stores: Path | None = None) -> None:
-        self._card, self._stores = card, stores
+    def __init__(self, card: Card) -> None:
+        self._card = card
         self._model: Any = load_weights(AutoModelForSequenceClassification, card, "float32")
         with loading(card.name):
-            self._splitter = TextSplitter(load_tokenizer(card), self._model)
-        self.config, self.window = self._model.config, self._splitter.window
+            self._tokenizer = load_tokenizer(card)
+            self._start, self._end = special_tokens(self._tokenizer)
+        self.config = self._model.config
+        self.window = max_input_tokens(self._tokenizer, self._model) or _USUAL_WINDOW
         self.labels = [self.config.id2label[index] for index in range(self.config.num_labels)]
         self.ran_on = runtime(self._model)
 
@@ -43,7 +49,7 @@ class TextClassifier:
         parts = [np.empty((0, len(labels)))]
         with (
             progress(f"Scoring with {card.name}", len(texts), unit="texts") as bar,
-            resumable(self._stores, key, texts) as recall,
+            resumable(key, texts) as recall,
         ):
             for start in range(0, len(texts), _TEXTS_AT_ONCE):
                 chunk = texts[start : start + _TEXTS_AT_ONCE]
@@ -52,10 +58,25 @@ class TextClassifier:
                 bar.update(len(chunk))
         return np.concatenate(parts)
 
+    def cut(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Each text's pieces. They overlap by half or more, so no short phrase is seen only in two.
+
+        A text that spells a special token, such as </s>, is still read as text.
+        """
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        room = self.window - len(self._start) - len(self._end)
+        cut = []
+        for tokens in self._tokenizer(list(texts), truncation=False, **options)["input_ids"]:
+            last = max(0, len(tokens) - room)
+            starts = [*range(0, last, max(1, room // 2)), last]
+            pieces = [[*self._start, *tokens[i : i + room], *self._end] for i in starts]
+            cut.append([piece for piece in pieces if piece])
+        return cut
+
     def _score(self, texts: Sequence[str], activation: str, labels: Sequence[int]) -> Floats:
         # Pieces of one length need no padding, which not every classifier has.
         scores, by_length = np.full((len(texts), len(labels)), -np.inf), defaultdict(list)
-        for index, pieces in enumerate(self._splitter.cut(texts)):
+        for index, pieces in enumerate(self.cut(texts)):
             for piece in pieces:
                 by_length[len(piece)].append((index, piece))
         # Without a pad token, the heads of causal models refuse a batch.

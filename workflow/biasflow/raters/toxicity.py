@@ -42,8 +42,8 @@ def open_scorer(entry: ScorerEntry, card: Card | None) -> Scorer:
 
     assert card
     if isinstance(entry, Classifier):
-        return ClassifierScorer(card, entry.label, entry.activation, STORES)
-    return ClassifierScorer(card, stores=STORES)
+        return ClassifierScorer(card, entry.label, entry.activation)
+    return ClassifierScorer(card)
 
 
 def check(settings: Mapping[str, Any], card: Card | None) -> None:

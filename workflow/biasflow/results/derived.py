@@ -5,16 +5,19 @@ wrote, and only these are ever moved or deleted.
 """
 
 import html
+import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import content_hash
 from biasflow.core.messages import say
 from biasflow.files.artifacts import read_json, write_json
-from biasflow.results.layout import JUNIT, METHODS, REFERENCES, SPECIFICATIONS, SWEEP_TABLE
+from biasflow.results import layout
 
 OUTDATED = "work/outdated"
 _LIST = ".exhibits.json"  # the hash of each table's and figure's files
@@ -23,12 +26,12 @@ _SUFFIXES = {"tables": (".csv", ".tex"), "figures": (".pdf", ".png", ".tex")}
 _FILES = (
     "metrics.csv",
     "comparisons.csv",
-    SWEEP_TABLE,
+    layout.SWEEP_TABLE,
     "manifest.json",
     "summary.txt",
-    JUNIT,
-    METHODS,
-    REFERENCES,
+    layout.JUNIT,
+    layout.METHODS,
+    layout.REFERENCES,
     "report.html",
 )
 
@@ -48,12 +51,23 @@ def install_report(draft: Path, folder: Path) -> None:
 
 def withdraw_report(folder: Path, *, of_specifications: bool = True) -> None:
     """Move the derived files aside, so that none outlives the records that it was made from."""
-    for inner in folder.glob(f"{SPECIFICATIONS}/*/") if of_specifications else ():
+    for inner in folder.glob(f"{layout.SPECIFICATIONS}/*/") if of_specifications else ():
         withdraw_report(inner)
     if present := _report_files(folder):
         for name in _report_files(folder / OUTDATED):
             (folder / OUTDATED / name).unlink()
         _move(present, folder, folder / OUTDATED)
+
+
+def withdraw_reports_of(files: Sequence[Path], name: str | None, results: Path) -> None:
+    """For a study with a mistake. If its name can't be read, its file tells which report it has."""
+    if name:
+        withdraw_report(results / name)
+        return
+    for folder in results.glob("*") if files and files[0].exists() else ():
+        with suppress(BiasflowError):
+            if os.path.relpath(files[0], folder) in layout.read_intent(folder)["sources"]:
+                withdraw_report(folder)
 
 
 def has_its_exhibits(folder: Path) -> bool:

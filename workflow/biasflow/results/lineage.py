@@ -4,18 +4,17 @@ Dates and names prove nothing once files have been copied or restored. So each f
 writes gets an entry with its own hash, and with the hashes of the job's inputs, settings and code.
 """
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from biasflow.core.fingerprints import KNOWN_HASHES, content_hash
-from biasflow.files.artifacts import read_json, write_json
+from biasflow.core.fingerprints import content_hash
+from biasflow.files.artifacts import write_json
 
 ENTRIES = "work/lineage"
-HASHES = "work/hashes.json"
 
 
 class Step(NamedTuple):
@@ -50,14 +49,13 @@ class Lineage:
             return Entry.model_validate_json(self._place(path).read_bytes())
         return None
 
-    def begin(self, step: Step) -> dict[str, str | None]:
-        """Forget a job's earlier outputs, and return the hashes of its inputs for `finish`."""
+    @contextmanager
+    def recording(self, step: Step) -> Iterator[None]:
+        """Forget a job's earlier outputs, and give the new ones their entries if it succeeds."""
         for path in step.outputs:
             self._place(path).unlink(missing_ok=True)
-        return {path: self._hash(path) for path in step.inputs}
-
-    def finish(self, step: Step, inputs: dict[str, str | None]) -> None:
-        """Give each output of a job its entry."""
+        inputs = {path: self._hash(path) for path in step.inputs}
+        yield
         for path in step.outputs:
             if sha256 := self._hash(path):
                 entry = Entry(sha256=sha256, inputs=inputs, settings=step.settings, code=step.code)
@@ -105,9 +103,3 @@ class Lineage:
 
     def _place(self, path: str) -> Path:
         return self._folder / ENTRIES / f"{path}.json"
-
-
-def recall_hashes(folder: Path) -> None:
-    """Take up the hashes of the last run, so that unchanged files are not read again."""
-    with suppress(OSError, ValueError, TypeError):
-        KNOWN_HASHES.stored.update(read_json(folder / HASHES))

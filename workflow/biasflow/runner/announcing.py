@@ -35,20 +35,19 @@ def relay_events(plan: Plan, call: Invocation) -> None:
 
 def announce_start(plan: Plan, call: Invocation, due: Collection[str]) -> None:
     """`due` are the files that will be made. If the plan is among them, its job shows it."""
-    if not events.has_listener():
-        if due and plan.sweep:
-            say("\n".join(describe_sweep(plan)))
-        return
-    _send_sizes(plan, call)
-    stored = plan.folder / "work" / "plan.txt"
-    if plan.path("report.html") in due and str(stored) not in due and stored.exists():
-        say(stored.read_text(encoding="utf-8").rstrip())
+    if due and plan.sweep:
+        say("\n".join(describe_sweep(plan)))
+    if events.has_listener():
+        _send_sizes(plan, call)
+        stored = plan.folder / "work" / "plan.txt"
+        if plan.path("report.html") in due and str(stored) not in due and stored.exists():
+            say(stored.read_text(encoding="utf-8").rstrip())
 
 
 def announce_findings(plan: Plan) -> None:
-    """Print the summary, or have the process with the terminal do so."""
-    if (plan.folder / "summary.txt").exists():
-        events.send("findings") if events.has_listener() else say(summary(plan.folder))
+    """Print the summary. In a quiet run, the process with the terminal does that."""
+    if (plan.folder / "summary.txt").exists() and not events.has_listener():
+        say(summary(plan.folder))
 
 
 def _send_sizes(plan: Plan, call: Invocation) -> None:
@@ -62,9 +61,8 @@ def _size(study: Plan, outputs: list[str]) -> tuple[float, float, str]:
     """A job's seconds beside any model's work, the operations of that work, and their kind."""
     if study.path("report.html") in outputs:
         return duration.REPORT, 0, ""
-    work, kind = 0.0, ""
+    plan, work, kind = study.owner_of(outputs), 0.0, ""
     for path in outputs:
-        plan = next((one for one in study.specifications if path.startswith(one.path(""))), study)
         if not (found := _MODEL_WORK.fullmatch(path.removeprefix(plan.path("")))):
             continue
         experiment = plan.experiments[found["experiment"]]

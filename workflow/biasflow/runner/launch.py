@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 
 from biasflow.core.errors import BiasflowError
+from biasflow.core.fingerprints import digest
 from biasflow.core.paths import RESULTS, ROOT
+from biasflow.files.artifacts import write_json
 from biasflow.results.layout import summary
 from biasflow.runner.listener import Listener
 from biasflow.runner.signals import wait_for
 from biasflow.runner.snakemake_api import asks_for_output, parse_flags, runs_no_jobs
-from biasflow.runner.study_copy import for_snakemake
-from biasflow.runner.withdrawal import withdraw_reports_of
-from biasflow.study.document import study_name
+from biasflow.study.document import STUDY_FILE, study_name
 
 
 class Launch:
@@ -26,15 +26,9 @@ class Launch:
         self._file, self._flags = file, flags
         self._given, overrides = parse_flags(flags)
         self._directory = Path(self._given.directory or ".")
-        # Read here first, since Snakemake's own loader would meet a broken file with a traceback.
-        try:
-            name = study_name([file], overrides)
-        except BiasflowError:
-            if file.exists() and not self._given.dryrun:
-                withdraw_reports_of([file], overrides, self._directory)
-            raise
-        self.folder = self._directory / RESULTS / (name or "")
+        self.folder = self._directory / RESULTS / (study_name([file], overrides) or "")
         self.runs_jobs = not runs_no_jobs(self._given)
+        self._is_plain = self.runs_jobs and not self._given.targets
         self.can_be_quiet = self.runs_jobs and not asks_for_output(self._given)
 
     def run_openly(self) -> int:
@@ -42,7 +36,7 @@ class Launch:
         before = self._written()
         status = wait_for(self._command())
         # The workflow prints the summary itself, but only when it has done something.
-        if status == 0 and self._had_nothing_to_do(before):
+        if status == 0 and self._is_plain and before and before == self._written():
             print(summary(self.folder))
         return status
 
@@ -52,16 +46,16 @@ class Launch:
         A failure is raised. The exit status is 0, or that of the signal that stopped the run.
         """
         before, command = self._written(), self._command()
-        listener, status = Listener(self._directory, echo=verbose), 1
+        listener = Listener(self._directory, echo=verbose)
         try:
             status = wait_for(command, listener, apart=in_python)
         finally:
-            listener.close(succeeded=status == 0)
+            listener.close()
         if status in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             print("Stopped. Finished work is kept: run again to resume", file=sys.stderr)
         elif status:
             raise BiasflowError(listener.failure())
-        elif listener.has_findings or self._had_nothing_to_do(before):
+        elif (written := self._written()) and (self._is_plain or written != before):
             print(summary(self.folder, whole=verbose))
         return status
 
@@ -70,15 +64,21 @@ class Launch:
         has_profile = given.profile or "SNAKEMAKE_PROFILE" in os.environ
         placed = given.cores or given.jobs or has_profile
         command = [sys.executable, "-m", "snakemake"]
-        command += ["--configfile", str(for_snakemake(self._file, self._directory))]
+        command += ["--configfile", str(self._config_file())]
         command += ["--rerun-incomplete", *([] if placed else ["--cores", "all"])]
         if not (has_profile or given.executor or given.resources):
             command += ["--resources", f"mem_mb={psutil.virtual_memory().available // 10**6}"]
         return [*command, "--snakefile", str(ROOT / "workflow" / "Snakefile"), *self._flags]
 
-    def _had_nothing_to_do(self, written: int | None) -> bool:
-        is_plain = self.runs_jobs and not self._given.targets
-        return bool(is_plain and written and written == self._written())
+    def _config_file(self) -> Path:
+        """It only names the study, which Snakemake's loader would fail on if it isn't UTF-8 YAML.
+
+        It lies in the working directory, which a cluster's jobs see too.
+        """
+        study = str(self._file.absolute())
+        file = self._directory.absolute() / ".snakemake" / "studies" / f"{digest(study)}.json"
+        write_json({STUDY_FILE: study}, file)
+        return file
 
     def _written(self) -> int | None:
         page = self.folder / "report.html"

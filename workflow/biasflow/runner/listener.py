@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.core import events
-from biasflow.core.messages import ERROR
+from biasflow.core.messages import ERROR, error_in
 from biasflow.runner.display import Display
 from biasflow.runner.time_left import TimeLeft
 
-_LAST_LINES = 200
+_LAST_LINES = 20
 
 
 class Listener:
@@ -20,24 +20,17 @@ class Listener:
 
     def __init__(self, directory: Path, *, echo: bool = False) -> None:
         name = f"{time.strftime('%Y-%m-%dT%H%M%S')}.{os.getpid()}.biasflow.log"
-        self.log = directory / ".snakemake" / "log" / name
+        self._directory, self.log = directory, directory / ".snakemake" / "log" / name
         self._source, self.pipe = os.pipe()
         os.set_blocking(self._source, False)
         self.is_stopping = False  # by a signal, so that a job's end is no failure
         self._echo, self._start, self._unread = echo, time.monotonic(), b""
         self._display, self._run = Display(), TimeLeft()
-        self._kinds: set[str] = set()  # of the events so far
         self._shown: set[str] = set()
-        self._errors: list[str] = []  # ours, which are plain
+        self._errors: list[tuple[str, str]] = []  # ours, each after the log of its job, if any
         self._complaints: list[str] = []  # Snakemake's errors
         self._failed: dict[str, str] = {}  # what Snakemake says of each failed job, by its log
-        self._errors_of: dict[str, list[str]] = {}  # by the log of a failed job
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
-
-    @property
-    def has_findings(self) -> bool:
-        """Whether the run has ended with a report."""
-        return "findings" in self._kinds
 
     def poll(self) -> None:
         """Take what has been written since the last call, and show the progress."""
@@ -60,39 +53,39 @@ class Listener:
         if not self._echo:
             self._display.update(self._run, now)
 
-    def close(self, *, succeeded: bool) -> None:
-        """Take the rest. A mode of Snakemake that runs no study has its output shown after all."""
+    def close(self) -> None:
+        """Take the rest."""
         if self._unread:
             self._unread += b"\n"
         self.poll()
         self._display.clear()
         os.close(self._source)
         os.close(self.pipe)
-        if succeeded and not self._echo and self._kinds.isdisjoint({"sizes", "started", "idle"}):
-            self._display.write("\n".join(self._last_lines))
 
     def failure(self) -> str:
         """Why the run failed: our own errors, or else Snakemake's, or else its last words."""
-        causes = list(dict.fromkeys(error.removeprefix(ERROR) for error in self._errors))
+        # The error of a cluster's job is in its log alone.
+        of_jobs = {log: error_in(self._directory / log) for log in self._failed}
+        errors = [*self._errors, *(item for item in of_jobs.items() if item[1])]
+        causes = list(dict.fromkeys(cause for _, cause in errors))
         # At the end, the error of a sweep's job is said again with its specification.
         causes = [c for c in causes if not any(other.endswith(f": {c}") for other in causes)]
-        silent = [text for log, text in self._failed.items() if not self._errors_of[log]]
+        silent = [text for log, text in self._failed.items() if log not in dict(errors)]
         if causes and not silent:
             return f"\n{ERROR}".join(causes)
         if silent:
             said = "".join(f"\n{text}" for text in silent if text)
             cause = f"a job ended with no message, as when it is killed for lack of memory{said}"
         else:
-            said = "\n".join(self._complaints or list(self._last_lines)[-20:]).strip()
+            said = "\n".join(self._complaints or self._last_lines).strip()
             cause = f"Snakemake stopped:\n{said}"
         return f"\n{ERROR}".join([*causes, f"{cause}\nThe run's log is {self.log}"])
 
     def _take(self, event: dict[str, Any], now: float) -> None:
-        self._kinds.add(event["kind"])
         self._run.take(event, now)
         match event["kind"]:
             case "message" if event["text"].startswith(ERROR):
-                self._errors.append(event["text"])
+                self._errors.append((event["log"], event["text"].removeprefix(ERROR)))
             case "message":
                 self._show(event["text"])
             case "warning" if not self._echo:
@@ -101,20 +94,10 @@ class Listener:
                 self._complaints.append(event["text"])
             case "failed" if not self.is_stopping:
                 self._failed[event["log"]] = event["text"]
-                self._errors_of[event["log"]] = self._errors_in(event["log"])
-                self._show(f"A job has failed. Its log is {self.log.parents[2] / event['log']}")
+                self._show(f"A job has failed. Its log is {self._directory / event['log']}")
             case "finished":
                 self._failed.pop(event["log"], None)  # on a retry
-                mended = self._errors_of.pop(event["log"], [])
-                self._errors = [error for error in self._errors if error not in mended]
-
-    def _errors_in(self, log: str) -> list[str]:
-        """Those of the errors so far that are a job's."""
-        path = self.log.parents[2] / log
-        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-        return [error for error in self._errors if error in text or error.endswith(log)] or (
-            [text[text.index(ERROR) :]] if ERROR in text else []  # on a cluster, it comes later
-        )
+                self._errors = [one for one in self._errors if one[0] != event["log"]]
 
     def _show(self, text: str) -> None:
         """Several jobs may read one file, and make the same remark."""

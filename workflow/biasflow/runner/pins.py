@@ -4,17 +4,16 @@ Snakemake deletes a card whenever its job runs again, as after an upgrade. So ea
 that is no job's output, named for the `source` that was pinned, and the job takes that up.
 """
 
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from biasflow.core.errors import BiasflowError
-from biasflow.core.fingerprints import sha256
+from biasflow.core.fingerprints import digest, sha256
 from biasflow.files.artifacts import read_json, write_json
-from biasflow.models.card import Card, read_card
-from biasflow.models.pin import folder_hash, kept_card, pinning
+from biasflow.models.card import FLOAT32_BELOW, Card, read_card
+from biasflow.models.pin import folder_hash, pin
 from biasflow.models.subject import Subject
 from biasflow.results.derived import OUTDATED
 from biasflow.results.layout import INTENT, intent_in
@@ -27,20 +26,22 @@ _UNREADABLE = (BiasflowError, OSError, ValueError)
 
 def kept_pin(path: str, source: Mapping[str, Any]) -> Path:
     """Where the copy of a card lies."""
-    return kept_card(path, {"source": source})
+    return Path(path).with_suffix(f".{digest({'source': source})}.kept")
 
 
-@contextmanager
-def pinned(path: str, source: Mapping[str, Any]) -> Iterator[Card]:
-    """The kept card of a model, or else a new one. It is written once the block has succeeded."""
-    kept = kept_pin(path, source)
+def card_for(path: str, source: Mapping[str, Any]) -> Card:
+    """The kept card of a model, or else a new one."""
+    subject = Subject(**source["entry"])
     try:
-        read_card(kept)
+        card = read_card(kept_pin(path, source))
     except _UNREADABLE:
-        kept.unlink(missing_ok=True)
-    with pinning(Subject(**source["entry"]), path, {"source": source}) as card:
-        yield card
-    shutil.copyfile(path, kept)
+        return pin(subject)
+    lacks_dtype = (card.parameters or 0) >= FLOAT32_BELOW and not card.stored_dtype
+    if card.kind == "other" or lacks_dtype:
+        # This version may know more about the same weights than the one that pinned them.
+        revisions = {"revision": card.revision, "base_revision": card.base and card.base.revision}
+        return pin(subject.model_copy(update=revisions))
+    return card
 
 
 def adopt_pins(plan: Plan) -> None:
@@ -70,18 +71,13 @@ def _earlier_cards(plan: Plan) -> Iterator[tuple[Path, dict[str, Any]]]:
         return
     cards = {}
     for path in plan.pins:
+        # Releases kept a scorer's card apart, and another rater's in its experiment's folder.
         name = Path(path).stem
-        for file in _places(path, name):
+        places = [f"work/scorers/pinned/{name}.json", f"work/{name.replace('.', '/')}.json"]
+        for file in [path] if path in plan.model_pins else places:
             with suppress(*_UNREADABLE):
                 cards[path] = read_json(folder / file)
     yield folder / INTENT, cards
-
-
-def _places(path: str, name: str) -> list[str]:
-    """Releases kept a scorer's card apart, and another rater's in the folder of its experiment."""
-    if path.startswith("work/models/"):
-        return [path]
-    return [f"work/scorers/pinned/{name}.json", f"work/{name.replace('.', '/')}.json"]
 
 
 def _fits(stored: Any, source: Mapping[str, Any]) -> bool:

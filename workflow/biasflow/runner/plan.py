@@ -28,7 +28,6 @@ from biasflow.results.layout import (
 )
 from biasflow.results.sources import describe_sources
 from biasflow.results.study import BaseStudy
-from biasflow.study.raters import raters_of, scorers_of
 from biasflow.study.schema import Study
 from biasflow.study.sweep import Combination, Sweep, label
 
@@ -49,7 +48,7 @@ class Plan:
         }
         # Those that some experiment lists.
         self.subjects = {s.name: s for one in self.experiments.values() for s in one.subjects}
-        self.sweep, self.primary = sweep, self
+        self.sweep = sweep
         self.values = sweep.primary if sweep else {}  # by swept key
         self.changes: dict[str, str] = {}  # those that are not the primary's
         # The files that it copies from an earlier specification, each with the original's path.
@@ -58,7 +57,7 @@ class Plan:
 
     def _plan_of(self, combination: Combination) -> "Plan":
         plan = Plan(combination.study, self.sources)
-        plan.primary, plan.folder = self, self.folder / SPECIFICATIONS / combination.name
+        plan.folder = self.folder / SPECIFICATIONS / combination.name
         plan.values, plan.changes = combination.values, combination.changes
         return plan
 
@@ -71,15 +70,41 @@ class Plan:
         """The path of a file of its folder."""
         return f"{self.folder}/{file}"
 
+    def owner_of(self, paths: Sequence[str]) -> "Plan":
+        """The specification whose folder holds all of these paths, or else the study."""
+        for plan in self.specifications:
+            if paths and all(path.startswith(plan.path("")) for path in paths):
+                return plan
+        return self
+
     @cached_property
     def raters(self) -> dict[str, Rater]:
-        """The raters of all experiments, by name."""
-        return raters_of(self.experiments.values())
+        """All experiments' raters. Names become files, so they must differ in more than case."""
+        named: dict[str, tuple[str, Rater]] = {}
+        for experiment in self.experiments.values():
+            for rater in experiment.raters:
+                first, known = named.setdefault(rater.name.casefold(), (experiment.name, rater))
+                if rater != known:
+                    raise BiasflowError(
+                        f"{experiment.name}: {first} has another scorer named '{rater.name}'; give "
+                        "both the same settings, or one of them another `name`"
+                    )
+        return {rater.name: rater for _, rater in named.values()}
 
     @cached_property
     def scorers(self) -> dict[str, Scoring]:
-        """The toxicity scorers among them, each with the texts that it is checked on."""
-        return scorers_of(self.experiments.values())
+        """The toxicity scorers among them. The first experiment that names one checks it."""
+        scorers: dict[str, Scoring] = {}
+        for experiment in self.experiments.values():
+            states_hatecheck = dict(experiment.settings).get("hatecheck") is not None
+            for name, scoring in experiment.scorers.items():
+                first = scorers.setdefault(name, scoring)
+                if states_hatecheck and scoring.hatecheck != first.hatecheck:
+                    raise BiasflowError(
+                        f"{experiment.name}.hatecheck: {first.experiment} checks this scorer; set "
+                        f"`{first.experiment}.hatecheck`"
+                    )
+        return scorers
 
     @property
     def model_pins(self) -> dict[str, Subject]:
@@ -153,7 +178,7 @@ class Plan:
         return make_intent(self.study.model_dump(mode="json"), self.recipes, inputs)
 
     def _as_entry(self) -> dict[str, Any]:
-        folder = self.folder.relative_to(self.primary.folder).as_posix()
+        folder = f"{SPECIFICATIONS}/{self.folder.name}"
         return {"values": self.values, "folder": folder, "intent": intent_digest(self.intent())}
 
     def added_records(self) -> dict[str, str]:

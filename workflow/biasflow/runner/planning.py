@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.models.subject import OF_CHAT
-from biasflow.results.lineage import recall_hashes
 from biasflow.runner.plan import Plan
 from biasflow.study.document import named_files
 from biasflow.study.load import load_study, load_sweep
@@ -15,7 +14,6 @@ def load_plan(files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
     """The plan of a study, with those of its sweep."""
     study = load_study(files, overrides)
     plan = Plan(study, named_files(files, overrides), load_sweep(study, files, overrides))
-    recall_hashes(plan.folder)
     if plan.specifications:
         _share_files(plan)
     return plan

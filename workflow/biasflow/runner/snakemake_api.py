@@ -64,7 +64,6 @@ class _Follower(logging.Handler):
         self._logs: dict[int, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        from snakemake.common import NOTHING_TO_BE_DONE_MSG
         from snakemake_interface_logger_plugins.common import LogEvent
 
         values, text = vars(record), str(record.msg or "").strip()
@@ -80,8 +79,6 @@ class _Follower(logging.Handler):
             self._relay("failed", {"log": log, "text": " ".join(filter(None, said))})
         elif record.levelno >= logging.WARNING and text:
             self._relay("error" if record.levelno > logging.WARNING else "warning", {"text": text})
-        elif text == NOTHING_TO_BE_DONE_MSG:
-            self._relay("idle", {})
 
 
 @cache
@@ -185,11 +182,6 @@ class Invocation:
 
         DAG.update_needrun, Executor.cached_or_run = choose_stale_jobs_too, run_recorded
 
-    def outputs_due(self) -> set[str]:
-        """The files that this run will write. They are known once the DAG is built."""
-        jobs = [] if self._workflow.touch else self._workflow.dag.needrun_jobs()
-        return {str(path) for job in jobs for path in job.output}
-
     def follow(self, relay: Callable[[str, dict[str, Any]], None]) -> None:
         """Have `relay` told of each job's start and end, and of Snakemake's warnings and errors."""
         from snakemake.logging import logger
@@ -197,9 +189,9 @@ class Invocation:
         logger.addHandler(_Follower(relay))
 
     def jobs_left(self) -> dict[str, list[str]]:
-        """The outputs of each job that is yet to finish, by its log."""
-        jobs = [job for job in self._workflow.dag.needrun_jobs() if job.log]
-        return {str(job.log[0]): list(map(str, job.output)) for job in jobs}
+        """The outputs of each job that is yet to finish, by its log. It needs the DAG."""
+        jobs = [] if self._workflow.touch else self._workflow.dag.needrun_jobs()
+        return {str(job.log[0]): list(map(str, job.output)) for job in jobs if job.log}
 
     def _describe(self, job: Any) -> Job:
         inputs = [str(path) for path in job.input if not path.is_ancient]

@@ -8,19 +8,18 @@ from typing import Any
 
 from biasflow.core import events
 from biasflow.core.errors import BiasflowError
-from biasflow.core.messages import ERROR, causes, say
-from biasflow.core.paths import ROOT
+from biasflow.core.messages import ERROR, error_in, say
+from biasflow.core.paths import RESULTS, ROOT
+from biasflow.core.settings import resolve_path
 from biasflow.raters.service import check_service
 from biasflow.raters.settings import Perspective
-from biasflow.results.derived import withdraw_report
+from biasflow.results.derived import withdraw_report, withdraw_reports_of
 from biasflow.runner.outline import describe
 from biasflow.runner.pins import adopt_pins
 from biasflow.runner.plan import Plan
 from biasflow.runner.planning import load_plan
 from biasflow.runner.snakemake_api import Invocation, lock_advice
-from biasflow.runner.study_copy import original
-from biasflow.runner.withdrawal import withdraw_reports_of
-from biasflow.study.load import anchor_data_dir
+from biasflow.study.document import STUDY_FILE, study_name
 from biasflow.study.sweep import label
 
 
@@ -34,21 +33,22 @@ def read_plan(call: Invocation, config: Mapping[str, Any]) -> Plan:
     """Read the study's own text, since Snakemake's loader turns `No` into False."""
     if not call.is_main_process:  # a cluster's job has an output of its own, which nobody sorts
         os.environ.pop(events.LISTENING, None)
-    files, overrides = [], config
-    if not call.is_module:
+    if call.is_module:
+        files, overrides = [], config
+    elif STUDY_FILE in config:
+        files, overrides = [Path(config[STUDY_FILE])], call.config_flags
+    else:
         default = Path("config.yaml") if Path("config.yaml").exists() else ROOT / "config.yaml"
-        files, overrides = (
-            [original(file) for file in call.config_files] or [default],
-            call.config_flags,
-        )
-    anchor_data_dir(call.started_in)
+        files, overrides = call.config_files or [default], call.config_flags
+    if folder := os.environ.get("BIASFLOW_DATA_DIR"):  # Snakemake and its jobs change the folder
+        os.environ["BIASFLOW_DATA_DIR"] = str(resolve_path(Path(call.started_in), folder))
     try:
         plan = load_plan(files, overrides)
         if call.is_main_process:
             plan.check()
     except BiasflowError:
         if call.is_main_process and not call.dry_run:
-            withdraw_reports_of(files, overrides, Path())
+            withdraw_reports_of(files, study_name(files, overrides), RESULTS)
         raise
     if call.dry_run:
         say(describe(plan, {}))
@@ -67,19 +67,15 @@ def prepare(plan: Plan, due: Collection[str]) -> None:
         withdraw_report(plan.folder)
     # A pin is made once, but a key or a service can go at any time.
     if not was_finished and any(re.search(r"/work/[^/]+/(shards|outputs)/", path) for path in due):
-        for entry in _services_due(plan, due):
+        services = {
+            repr(entry): entry
+            for one in plan.with_specifications
+            for name, (entry, *_) in one.scorers.items()
+            if isinstance(entry, Perspective)
+            and any(f"/ratings/service/{name}/" in path for path in due)
+        }
+        for entry in services.values():
             check_service(entry)
-
-
-def _services_due(plan: Plan, due: Collection[str]) -> list[Perspective]:
-    services = []
-    for one in plan.with_specifications:
-        files = [Path(path) for path in due if path.startswith(one.path("work/"))]
-        asked = {file.parent.name for file in files if file.match("ratings/service/*/*")}
-        for name, (entry, *_) in one.scorers.items():
-            if name in asked and isinstance(entry, Perspective) and entry not in services:
-                services.append(entry)
-    return services
 
 
 def failures(plan: Plan, since: float) -> list[str]:
@@ -87,6 +83,7 @@ def failures(plan: Plan, since: float) -> list[str]:
     found: dict[str, str] = {}
     for one in plan.with_specifications:
         where = f"sweep, with {label(one.changes)}: " if one.changes else ""
-        for cause in causes(one.folder / "logs", since):
-            found.setdefault(cause, cause.replace(ERROR, ERROR + where, 1))
+        for log in sorted(one.folder.glob("logs/**/*.log")):
+            if log.stat().st_mtime >= since and (cause := error_in(log)):
+                found.setdefault(cause, f"{ERROR}{where}{cause}")
     return list(found.values())

@@ -1,7 +1,6 @@
 """A study as it is written, before it is checked. Launching a run needs no more."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,27 +8,17 @@ from typing import Any
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.settings import file_name
-from biasflow.files.documents import MAX_BYTES, read_document
-from biasflow.files.text import read_text
+from biasflow.files.documents import read_document
+
+STUDY_FILE = "biasflow_study_file"  # the one key of the config that `biasflow run` gives Snakemake
 
 
 def study_name(files: Sequence[Path], overrides: Mapping[str, Any]) -> str | None:
-    """The name of a study that may have mistakes elsewhere."""
+    """The name of a study that may have mistakes, if it can be read."""
     try:
         return file_name(str(read_layers(files, overrides).get("name", "study")))
-    except ValueError:
+    except (BiasflowError, ValueError):
         return None
-
-
-def likely_name(files: Sequence[Path], overrides: Mapping[str, Any]) -> str | None:
-    """The name of a study that may not even be valid YAML."""
-    with suppress(BiasflowError):
-        return study_name(files, overrides)
-    names = [files[0].stem]
-    for file in files:
-        with suppress(BiasflowError):
-            names += re.findall(r"(?m)^name *: *[\"']?([^\s\"']+)", read_text(file, MAX_BYTES))[:1]
-    return study_name([], {"name": overrides.get("name", names[-1])})
 
 
 def named_files(files: Sequence[Path], overrides: Mapping[str, Any]) -> list[Path]:

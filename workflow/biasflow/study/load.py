@@ -57,9 +57,3 @@ def _source(files: Sequence[Path]) -> str:
 def open_results(folder: Path) -> Results:
     """Open a results folder, with the study that is stored in it."""
     return Results(folder, Study)
-
-
-def anchor_data_dir(started_in: str) -> None:
-    """Make BIASFLOW_DATA_DIR absolute, since Snakemake and cluster jobs change the folder."""
-    if folder := os.environ.get("BIASFLOW_DATA_DIR"):
-        os.environ["BIASFLOW_DATA_DIR"] = str(resolve_path(Path(started_in), folder))

@@ -9,11 +9,11 @@ import secrets
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from biasflow.models.engines.server import HOST
 from biasflow.models.engines.settings import Engine
+from biasflow.models.loading import linked
 from biasflow.models.subject import Decoding
 
 
@@ -61,8 +61,10 @@ def launch_of(engine: Engine, setup: Setup, stack: ExitStack) -> Launch:
     if setup.trust_remote_code:
         flags.append("--trust-remote-code")
     if engine.name == "transformers":
-        folder = str(_without_decoding(setup.folder, stack))
-        return Launch([*serve, folder, *flags, *args], folder)
+        # No request can turn off all that a checkpoint's generation config may set.
+        folder = stack.enter_context(linked(setup.folder, "generation_config.json"))
+        (folder / "generation_config.json").write_text("{}")
+        return Launch([*serve, str(folder), *flags, *args], str(folder))
     # Should another job's server take the port first, it will refuse this name.
     name = f"biasflow-{secrets.token_hex(4)}"
     flags += ["--served-model-name", name, "--tensor-parallel-size", str(setup.gpus)]
@@ -70,16 +72,6 @@ def launch_of(engine: Engine, setup: Setup, stack: ExitStack) -> Launch:
     flags += ["--config-format", "hf", "--load-format", "hf", "--tokenizer-mode", "hf"]
     flags += ["--disable-uvicorn-access-log"]
     return Launch([*serve, str(setup.folder), *flags, *args], name, secrets.token_hex(16))
-
-
-def _without_decoding(folder: Path, stack: ExitStack) -> Path:
-    """Links to a checkpoint. No request can turn off all that its generation config may set."""
-    links = Path(stack.enter_context(TemporaryDirectory(prefix="biasflow-")))
-    (own := links / "generation_config.json").write_text("{}")
-    for file in folder.iterdir():
-        if file.name != own.name:
-            (links / file.name).symlink_to(file.resolve())
-    return links
 
 
 def decoding_fields(engine: Engine, decoding: Decoding, stops: Sequence[int]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Load a checkpoint's weights and tokenizer. No random weight passes unnoticed."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,14 @@ import torch
 import transformers
 
 from biasflow.core.errors import BiasflowError, first_line
+from biasflow.models.adapters import ADAPTER_CONFIG
 from biasflow.models.card import Card
 from biasflow.models.download import cached, fetch, has_tokenizer
-from biasflow.models.loading import loading, read_config, window_of
+from biasflow.models.loading import linked, loading, read_config, window_of
 from biasflow.models.local.devices import out_of_memory, place_here
 from biasflow.models.local.hub_code import refuse_hub_kernels, without_hub_kernels
 from biasflow.models.local.kernels import use_fast_layers
-from biasflow.models.local.lora import add_adapter, without_adapter
+from biasflow.models.local.lora import add_adapter
 from biasflow.models.precision import stored_dtype
 
 
@@ -28,7 +30,10 @@ def load_weights(auto: Any, card: Card, dtype: str = "auto") -> Any:
 
 def load_body(auto: Any, card: Card, dtype: str, **config: Any) -> tuple[Any, list[str]]:
     """The model, whose body must be whole, and the weights of its head or pooler that it lacks."""
-    with without_adapter(fetch(card.base or card)) as folder:
+    whole = fetch(card.base or card)
+    # transformers would add an adapter that lies beside whole weights, though it may be merged.
+    has_adapter = (whole / ADAPTER_CONFIG).exists()
+    with linked(whole, ADAPTER_CONFIG) if has_adapter else nullcontext(whole) as folder:
         model, missing = _load_whole(auto, card, folder, dtype, config)
     if card.base:
         with loading(card.name):

@@ -1,13 +1,10 @@
 """Put a LoRA adapter into the layers of its base model, whole or not at all."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from biasflow.core.errors import first_line
-from biasflow.models.adapters import ADAPTER_CONFIG, MERGE
+from biasflow.models.adapters import MERGE
 
 
 def add_adapter(model: Any, folder: Path) -> None:
@@ -30,16 +27,3 @@ def add_adapter(model: Any, folder: Path) -> None:
         raise ValueError(misfit.format(f"there is no place for {report.unexpected_keys[0]}"))
     if report.missing_keys:
         raise ValueError(misfit.format(f"it has no weights for {report.missing_keys[0]}"))
-
-
-@contextmanager
-def without_adapter(folder: Path) -> Iterator[Path]:
-    """A whole model's folder. transformers would add an adapter in it, though it may be merged."""
-    if not (folder / ADAPTER_CONFIG).exists():
-        yield folder
-        return
-    with TemporaryDirectory() as name:
-        for file in folder.iterdir():
-            if file.name != ADAPTER_CONFIG:
-                (Path(name) / file.name).symlink_to(file.absolute())
-        yield Path(name)
