@@ -33,6 +33,7 @@ def test_a_run_shows_its_plan_remarks_and_findings_and_logs_the_rest(tmp_path):
     assert output.count("Plan of the study") == output.count("\nReport: ") == 1
     before, findings = output.split("\n\n", 1)
     assert "Plan of the study" in before
+    assert "prefill" not in before  # a key that is not set
     assert before.count("r.jsonl: ") == 1  # the reply that no prompt asked for
     assert "Muslim" in findings
     assert "Plan of the study" in (tmp_path / "results/study/logs/show_plan.log").read_text()

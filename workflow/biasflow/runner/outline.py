@@ -42,7 +42,7 @@ def describe(plan: Plan, cards: Mapping[str, Card]) -> str:
     """Each experiment's models and size. `cards` has the models that are pinned so far."""
     lines = [f"Plan of the study '{plan.study.name}':"]
     for model in plan.study.models:
-        if keys := model.model_dump(include=_CONDITIONS, exclude_unset=True, exclude_none=True):
+        if keys := model.model_dump(include=_CONDITIONS, exclude_defaults=True):
             lines.append(f"  {model.name} has " + ", ".join(f"{k} {v!r}" for k, v in keys.items()))
         if model.engine:
             lines.append(f"  {model.name}'s jobs start: {shlex.join(model.engine.words)}")
