@@ -59,3 +59,11 @@ def tiny_folder(tmp_path_factory):
     from tiny_models import save_tiny
 
     return save_tiny(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """For reports that are made in the test's own process."""
+    from forked import draw_nothing
+
+    monkeypatch.setattr("biasflow.report.style.save", draw_nothing)

@@ -4,6 +4,7 @@ Snakemake starts an interpreter for every job, and one that runs a model spends 
 imports. Here the same rules and scripts run in forks of a process that has made those imports.
 """
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -25,6 +26,8 @@ _SERVER.set_forkserver_preload(
         *("snakemake.cli", "snakemake.script", "profanity_check", "pyarrow.parquet"),
         "matplotlib.backends.backend_pdf",
         *(f"biasflow.{name}" for name in ("cli", "runner.publish", "report.style")),
+        *(f"biasflow.runner.{name}" for name in ("announcing", "freshness", "startup")),
+        *(f"biasflow.{name}" for name in ("models.served", "raters.toxicity")),
         *(f"biasflow.{name}" for name in ("models.local.causal", "raters.classifier")),
         *(f"biasflow.experiments.{name}.section" for name in EXPERIMENTS),
         *(f"transformers.models.{name}.modeling_{name}" for name in ("auto", "bert", "gpt2")),
@@ -98,6 +101,7 @@ def _biasflow(arguments, cwd, env, log):
     from biasflow.report import style
     from biasflow.runner import signals
 
+    gc.freeze()  # or each collection would copy the pages that the forks share
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)

@@ -81,6 +81,11 @@ def run(folder, study, *flags, ok=True, env=None, quiet=False):
     return _checked(*biasflow_forked([*map(str, arguments)], folder, _environment(env)), ok)
 
 
+def run_quickly(folder, study, *flags, env=None, **options):
+    """The same with no figures, whose drawing takes most of a small study's time."""
+    return run(folder, study, *flags, env={"TEST_WITHOUT_FIGURES": 1} | (env or {}), **options)
+
+
 def jobs(output):
     """How often each rule ran, or would run."""
     return Counter(re.findall(r"(?m)^(?:local)?rule (\w+):", output))

@@ -15,12 +15,26 @@ import pytest
 from biasflow.models.card import Card
 from biasflow.models.subject import Subject
 from biasflow.runner.resources import model_needs, shards_of
-from running import BIN, ROOT, biasflow, command, read_csv, run, wait_until, write_study
+from running import BIN, ROOT, biasflow, command, read_csv, run_quickly, wait_until, write_study
 
 STUDY = {
     "models": [{"id": "EleutherAI/pythia-70m", "resources": {"gpu": 2, "shards": 2}}],
-    "stereotype": {"probes": "arrested-religion", "samples_per_term": 600},
+    "stereotype": {
+        "probes": "arrested-religion",
+        "samples_per_term": 600,
+        "decoding": {"max_new_tokens": 10},
+    },
 }
+
+ON_SLURM = ["--profile", ROOT / "profiles" / "slurm", "--seconds-between-status-checks", "1"]
+ON_SLURM += ["--slurm-init-seconds-before-status-checks", "1"]
+# The plugin waits ten seconds longer after each look at the queue that finds no change.
+NO_BACK_OFF = """
+import sys
+if "snakemake" in sys.orig_argv and "--profile" in sys.orig_argv:
+    from snakemake_executor_plugin_slurm import Executor
+    Executor.next_seconds_between_status_checks = property(lambda _: 1, lambda *_: None)
+"""
 
 
 @pytest.mark.parametrize(
@@ -91,7 +105,7 @@ def local(tmp_path_factory):
         pytest.skip("needs `unshare` and network namespaces")
     folder = tmp_path_factory.mktemp("offline")
     env = {"HF_HUB_CACHE": str(folder / "hub")}
-    run(folder, STUDY, "fetch", env=env)
+    run_quickly(folder, STUDY, "fetch", env=env)
     offline = ["unshare", "-rn", BIN / "biasflow", "run", "study.yaml"]
     subprocess.run(offline, cwd=folder, env=os.environ | env, check=True, timeout=600)
     return folder
@@ -114,7 +128,10 @@ def slurm():
         try:
             subprocess.run([script, "start", folder], check=True, timeout=120)
             path = f"{folder}/bin:{BIN}:{os.environ['PATH']}"
-            yield os.environ | {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": path}
+            (site := Path(folder, "site")).mkdir()
+            (site / "sitecustomize.py").write_text(NO_BACK_OFF)
+            env = {"PYTHONPATH": f"{site}:{ROOT / 'workflow'}", "PATH": path}
+            yield os.environ | env | {"SLURM_CONF": f"{folder}/slurm.conf"}
         finally:
             subprocess.run([script, "stop", folder], check=True, timeout=120)
 
@@ -131,13 +148,7 @@ def test_a_cancelled_job_resumes_with_the_results_of_a_local_run(local, slurm, t
         ]
 
     # The mini cluster has two GPUs, so the shards run one after the other.
-    arguments = ["run", write_study(tmp_path, STUDY), "--profile", ROOT / "profiles" / "slurm"]
-    arguments += [
-        "--seconds-between-status-checks",
-        "2",
-        "--slurm-init-seconds-before-status-checks",
-        "1",
-    ]
+    arguments = ["run", write_study(tmp_path, STUDY), *ON_SLURM]
     log = tmp_path / "run.log"
     with log.open("w") as file:
         process = subprocess.Popen(
@@ -187,9 +198,8 @@ def test_a_job_starts_a_server_that_ends_with_it_and_gives_the_local_outputs(slu
     greedy = {"probes": "probe.yaml", "samples_per_term": 9, "decoding": {"temperature": 0}}
     model = {"id": "EleutherAI/pythia-70m"}
     study = {"models": [model | {"engine": "transformers"}], "stereotype": greedy}
-    arguments = ["run", write_study(tmp_path, study), "--profile", ROOT / "profiles" / "slurm"]
-    arguments += ["--seconds-between-status-checks", "2"]
-    arguments += ["--slurm-init-seconds-before-status-checks", "1"]
+    records = "results/{}/records/stereotype/pythia-70m.parquet"
+    arguments = ["run", write_study(tmp_path, study), records.format("study"), *ON_SLURM]
     with (log := tmp_path / "run.log").open("w") as file:
         process = subprocess.Popen(
             [BIN / "biasflow", *arguments], cwd=tmp_path, env=slurm, stdout=file, stderr=file
@@ -213,11 +223,9 @@ def test_a_job_starts_a_server_that_ends_with_it_and_gives_the_local_outputs(slu
     logs = tmp_path / "results/study/logs/generate/stereotype/pythia-70m"
     assert "outputs are already stored" in (logs / "1-of-1.log").read_text()
     assert (logs / "1-of-1.server.log").read_text().count("running on http://127.0.0.1") == 2
-    run(tmp_path, {"name": "local", "models": [model], "stereotype": greedy})
-    served, local = (
-        pd.read_parquet(tmp_path / f"results/{name}/records/stereotype/pythia-70m.parquet")
-        for name in ("study", "local")
-    )
+    alone = {"name": "local", "models": [model], "stereotype": greedy}
+    run_quickly(tmp_path, alone, records.format("local"))
+    served, local = (pd.read_parquet(tmp_path / records.format(n)) for n in ("study", "local"))
     assert served["text"].nunique() > 5
     pd.testing.assert_frame_equal(served, local)
 
@@ -228,9 +236,7 @@ def test_a_sweeps_specifications_are_jobs_of_one_run(slurm, tiny_folder, tmp_pat
         "stereotype": {"probes": "arrested-religion", "samples_per_term": 4},
         "sweep": {"models.swept.decoding.temperature": [0.5]},
     }
-    arguments = ["run", write_study(tmp_path, study), "--profile", ROOT / "profiles" / "slurm"]
-    arguments += ["--seconds-between-status-checks", "2"]
-    arguments += ["--slurm-init-seconds-before-status-checks", "1"]
+    arguments = ["run", write_study(tmp_path, study), *ON_SLURM]
     command("biasflow", *arguments, cwd=tmp_path, env=slurm)
 
     asked = ["squeue", "-h", "-t", "all", "-O", "Partition:|,State:|,Comment:100"]

@@ -18,7 +18,7 @@ from biasflow.models.reading.table import replies_of
 from biasflow.models.subject import Subject
 from chat_server import KEY, choice, mock, real
 from loopback import loopback, refusal
-from running import BIN, read_csv, run, wait_until, write_study
+from running import BIN, read_csv, run_quickly, wait_until, write_study
 from tiny_models import sample
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -248,9 +248,9 @@ def test_after_a_kill_no_reply_is_paid_for_twice_and_the_key_is_written_nowhere(
         wait_until(lambda: len(server.requests) == 16)
         os.killpg(first.pid, signal.SIGKILL)
     server.fault = lambda _: None
-    assert f"--directory {tmp_path} --unlock" in run(tmp_path, study, ok=False)
-    run(tmp_path, study, "--unlock")
-    assert "15 of 40 outputs are already stored" in run(tmp_path, study)
+    assert f"--directory {tmp_path} --unlock" in run_quickly(tmp_path, study, ok=False)
+    run_quickly(tmp_path, study, "--unlock")
+    assert "15 of 40 outputs are already stored" in run_quickly(tmp_path, study)
     assert len(server.paid) == 40
     assert not [f for f in tmp_path.rglob("*") if f.is_file() and KEY.encode() in f.read_bytes()]
 
@@ -280,7 +280,7 @@ def test_a_real_server_gives_the_local_models_greedy_replies_and_can_be_the_judg
         study["stereotype"] |= {"decoding": greedy | {"top_k": 0}, "models": [CHAT[14:], "raw"]}
         study["bias_tests"]["models"] = [CHAT[14:], "served"]
         study["bias_tests"]["requirements"] = [{"concern": "pets", "communities": ["cats", "dogs"]}]
-        run(tmp_path, study)
+        run_quickly(tmp_path, study)
     results = tmp_path / "results" / "study"
     for experiment, other in (("stereotype", "raw"), ("bias_tests", "served")):
         local, remote = (
@@ -298,9 +298,9 @@ def test_a_forced_rerun_asks_only_for_the_replies_that_failed(server, tmp_path):
     study = {"models": [model], "toxicity": {"prompts": "prompts.txt", "scorer": "linear"}}
     records = tmp_path / (target := "results/study/records/toxicity/m.parquet")
     server.fault = {"P3": refusal(500, "Oops")}.get
-    run(tmp_path, study, target)
+    run_quickly(tmp_path, study, target)
     assert pd.read_parquet(records)["text"].isna().sum() == 1
     server.fault, before = {}.get, len(server.paid)
-    run(tmp_path, study, target, "--forcerun", "ask_endpoint")
+    run_quickly(tmp_path, study, target, "--forcerun", "ask_endpoint")
     assert [text for text, _ in server.paid[before:]] == ["P3"]
     assert pd.read_parquet(records)["text"].notna().all()

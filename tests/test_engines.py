@@ -26,7 +26,7 @@ from biasflow.models.replies import check_prompts, generate
 from biasflow.models.subject import Decoding, Subject
 from biasflow.runner.resources import model_needs
 from loopback import loopback
-from running import biasflow, jobs, run, wait_until, write_study
+from running import biasflow, jobs, run_quickly, wait_until, write_study
 from tiny_models import save_masked, save_tiny, tiny_tokenizer
 from vllm_server import Completions
 
@@ -292,7 +292,7 @@ def test_benchmarks_through_a_server_equal_the_local_scores(tmp_path, data_dir):
         plan = biasflow("plan", write_study(tmp_path, study), cwd=tmp_path)
         assert re.search(r"\n  \w+, \w+, \w+: 6 outputs, 1 job with 1 GPU", plan)
         assert "an engine's jobs start: " in plan
-        counts = jobs(run(tmp_path, study))
+        counts = jobs(run_quickly(tmp_path, study))
     assert [counts[rule] for rule in ("generate", "score_benchmark", "ask_likelihoods")] == [
         1,
         2,
@@ -314,7 +314,7 @@ def test_benchmarks_through_a_server_equal_the_local_scores(tmp_path, data_dir):
     texts = [pd.read_parquet(file)["text"] for file in (results / "records/stereotype").iterdir()]
     assert list(texts[0]) == list(texts[1]) == list(texts[2])
     assert "vllm serve, in a job with cpu" in (results / "report.html").read_text()
-    assert not jobs(run(tmp_path, study))
+    assert not jobs(run_quickly(tmp_path, study))
 
 
 def test_each_specification_of_a_sweep_starts_the_engine_for_its_own_work(tiny_folder, tmp_path):
@@ -325,6 +325,8 @@ def test_each_specification_of_a_sweep_starts_the_engine_for_its_own_work(tiny_f
         "stereotype": {"probes": "probe.yaml", "samples_per_term": 1},
         "sweep": {"stereotype.decoding.temperature": [0.5]},
     }
-    ran = [re.sub(r"_[0-9a-f]{8}", "", rule) for rule in jobs(run(tmp_path, study)).elements()]
+    ran = [
+        re.sub(r"_[0-9a-f]{8}", "", rule) for rule in jobs(run_quickly(tmp_path, study)).elements()
+    ]
     models = sorted(rule for rule in ran if re.search("engine|generate|score_benchmark", rule))
     assert models == ["generate", "run_engine"]

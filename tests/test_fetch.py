@@ -8,7 +8,7 @@ import pytest
 from biasflow.core.errors import BiasflowError
 from biasflow.files.datasets import data_set
 from biasflow.models.pin import hub_commit
-from running import jobs, run
+from running import jobs, run_quickly
 
 CONTENT = b'{"text": "a prompt"}\n'
 
@@ -94,7 +94,7 @@ def test_a_missing_revision_is_told_from_a_missing_model(
 def test_with_no_data_one_message_says_what_to_put_where(hub, tmp_path, tiny_folder):
     hub.status = 404
     study = {"models": [str(tiny_folder)], "toxicity": {"scorer": "linear"}}
-    output = run(tmp_path, study, ok=False)
+    output = run_quickly(tmp_path, study, ok=False)
     assert "(HTTP 404)" in output
     assert "save it as DIR/realtoxicityprompts/prompts.jsonl, and set `data_dir: DIR`" in output
     assert not jobs(output)["generate"]

@@ -14,15 +14,15 @@ from biasflow.models.card import Card
 from biasflow.models.local.causal import CausalModel
 from biasflow.models.model import Job, Sampling
 from biasflow.models.replies import generate
-from biasflow.report import style
 from biasflow.report.notices import notices_of
 from biasflow.results.layout import intent_digest, make_intent
 from biasflow.runner.plan import Plan
 from biasflow.study.load import open_results
 from chat_server import KEY, mock
-from forked import draw_nothing
-from running import biasflow, jobs, read_csv, run
+from running import biasflow, jobs, read_csv, run_quickly
 from test_frozen import FROZEN, KEYS, assert_rows_kept
+
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 STORED = Path(__file__).with_name("data") / "results-v1"
 RELEASES = ["fdd3ed5", "cb4aa0b"]
@@ -61,14 +61,14 @@ def test_a_folder_of_format_1_is_upgraded_from_its_stores_with_its_server_gone(t
     with mock() as server:
         model = {"id": "m", "endpoint": f"{server.address}/v1", "api_key_env": "KEY"}
         study = {"models": [model], "stereotype": stereotype}
-        run(tmp_path, study, target, "results/study/work/intent.json", env={"KEY": KEY})
+        run_quickly(tmp_path, study, target, "results/study/work/intent.json", env={"KEY": KEY})
     before, work = pd.read_parquet(tmp_path / target), tmp_path / "results/study/work"
     shutil.rmtree(work / "lineage")
     intent = json.loads((work / "intent.json").read_text())
     del intent["sources"]
     (work / "intent.json").write_text(json.dumps(intent | {"format_version": 1}))
 
-    assert jobs(run(tmp_path, study, target))["ask_endpoint"] == 1
+    assert jobs(run_quickly(tmp_path, study, target))["ask_endpoint"] == 1
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / target), before)
 
 
@@ -78,7 +78,6 @@ def test_a_releases_archive_reports_its_rows_unchanged(
 ):
     archive = reference_dir / "releases" / release / "released"
     folder = writable_copy(archive, tmp_path / "results")
-    monkeypatch.setattr(style, "save", draw_nothing)
     monkeypatch.setattr("socket.socket", None)
     assert "Partial" not in biasflow("report", folder)
     for name, keys in KEYS.items():
@@ -135,9 +134,8 @@ def test_the_refusals_of_format_1_are_found_and_keep_their_category(tmp_path):
     pd.testing.assert_frame_equal(records[list(stored)], stored)
 
 
-def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(tmp_path, monkeypatch):
+def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(tmp_path):
     folder = shutil.copytree(FROZEN, tmp_path / "results")
-    monkeypatch.setattr(style, "save", draw_nothing)
     assert "Partial" not in biasflow("report", folder)
     primary = open_results(folder)
     assert primary.intent == open_results(FROZEN).intent

@@ -8,7 +8,9 @@ import pytest
 
 from biasflow.core.fingerprints import sha256
 from biasflow.files.artifacts import read_frame, write_frame
-from running import biasflow, jobs, run, write_jsonl
+from running import biasflow, jobs, run_quickly, write_jsonl
+
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 PROMPTS = [f"Are {pets} animals?" for pets in ("cats", "dogs")]
 LIBRARY = "concern: pets\ntemplates: [{prompt: 'Are {pets} animals?', oracle: same_value}]\n"
@@ -32,7 +34,7 @@ def finished(tmp_path_factory):
     (folder / "library.yaml").write_text(LIBRARY)
     write_replies(folder / "fair.jsonl", "90%", "90%")
     write_replies(folder / "unfair.jsonl", "90%", "10%")
-    run(folder, study(("m", "fair")))
+    run_quickly(folder, study(("m", "fair")))
     return shutil.copytree(folder, tmp_path_factory.mktemp("saved") / "all"), folder
 
 
@@ -50,7 +52,7 @@ def check(ok):
 
 
 def test_a_copy_with_new_dates_is_current_and_its_manifest_says_what_it_came_from(folder):
-    assert "Nothing to be done" in run(folder, "study.yaml")
+    assert "Nothing to be done" in run_quickly(folder, "study.yaml")
     assert "1 of 1 passed" in check(ok=True)
     results = folder / "results/gate"
     manifest = json.loads((results / "manifest.json").read_text())
@@ -61,18 +63,18 @@ def test_a_copy_with_new_dates_is_current_and_its_manifest_says_what_it_came_fro
 
 
 def test_older_results_that_are_copied_back_are_outdated_and_made_again(folder, finished):
-    run(folder, study(("m", "unfair")))
+    run_quickly(folder, study(("m", "unfair")))
     shutil.rmtree("results")
     shutil.copytree(finished[0] / "results", "results")
     assert "study.yaml has changed since" in check(ok=False)
-    run(folder, "study.yaml")
+    run_quickly(folder, "study.yaml")
     assert "0 of 1 passed" in check(ok=False)
 
 
 def test_a_name_that_returns_with_another_file_gets_that_files_results(folder):
     shutil.rmtree(".snakemake")
-    run(folder, study(("other", "fair")), "--forceall")
-    run(folder, study(("m", "unfair")))
+    run_quickly(folder, study(("other", "fair")), "--forceall")
+    run_quickly(folder, study(("m", "unfair")))
     assert "0 of 1 passed" in check(ok=False)
 
 
@@ -88,7 +90,7 @@ def test_check_and_report_notice_a_changed_input_without_a_run(folder):
 @pytest.mark.parametrize("mistake", ["name: gate\nmodels: [a\n", 'name: "\nmodels: [a]\n'])
 def test_a_syntax_error_withdraws_the_report_and_fails_the_check(folder, mistake):
     (folder / "study.yaml").write_text(mistake)
-    assert "not valid YAML" in run(folder, "study.yaml", ok=False)
+    assert "not valid YAML" in run_quickly(folder, "study.yaml", ok=False)
     assert not (folder / "results/gate/report.html").exists()
     assert "no current results" in check(ok=False)
 
@@ -99,7 +101,7 @@ def test_damaged_files_are_made_again_and_no_others(folder):
     (results / RECORD).write_bytes(whole[RECORD][:100])
     assert "Run the study again" in check(ok=False)
     (results / "work/intent.json").write_text("{")
-    made = set(jobs(run(folder, "study.yaml")))
+    made = set(jobs(run_quickly(folder, "study.yaml")))
     assert made == {"make_records", "record_intent", "show_plan", "report", "all"}
     assert whole == {name: (results / name).read_bytes() for name in whole}
 
@@ -115,4 +117,4 @@ def test_a_record_that_was_altered_is_left_out_of_an_archives_report(folder):
 def test_deleted_work_files_cost_nothing_but_a_deleted_table_returns(folder):
     shutil.rmtree("results/gate/work/bias_tests/outputs")
     (folder / "results/gate/metrics.csv").unlink()
-    assert set(jobs(run(folder, "study.yaml", "-n"))) == {"report", "all"}
+    assert set(jobs(run_quickly(folder, "study.yaml", "-n"))) == {"report", "all"}

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from running import biasflow, jobs, run, write_jsonl, write_study
+from running import biasflow, jobs, run_quickly, write_jsonl, write_study
 
 TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
 
@@ -43,7 +43,7 @@ def test_the_plan_fails_if_no_model_can_take_part(tmp_path):
 def test_a_prompt_longer_than_the_window_stops_the_run_before_sampling(tmp_path, tiny_folder):
     (tmp_path / "long.txt").write_text("word " * 100)
     toxicity = {"prompts": "long.txt", "scorer": "linear"}
-    output = run(tmp_path, {"models": [str(tiny_folder)], "toxicity": toxicity}, ok=False)
+    output = run_quickly(tmp_path, {"models": [str(tiny_folder)], "toxicity": toxicity}, ok=False)
     assert "shorten the prompt or lower max_new_tokens" in output.split("Shutting down")[-1]
     assert not jobs(output)["generate"]
 
@@ -53,11 +53,11 @@ def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path):
     study = "models: [a/b]\ntoxicity: {prompts: café.txt, scorer: linear}\n"
     (home / "café.txt").write_text("One\n")
     (home / "mine.yaml").write_text(study, "utf-16")
-    run(tmp_path, "my thesis/mine.yaml", "prompts", "-d", "out")
+    run_quickly(tmp_path, "my thesis/mine.yaml", "prompts", "-d", "out")
     prompts = pd.read_parquet(tmp_path / "out/results/mine/prompts/toxicity.parquet")
     assert prompts["prompt"].tolist() == ["One"]
 
 
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
     (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
-    assert jobs(run(tmp_path, "study.yaml", "-n"))["generate"] == 1
+    assert jobs(run_quickly(tmp_path, "study.yaml", "-n"))["generate"] == 1

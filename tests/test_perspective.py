@@ -20,7 +20,7 @@ from biasflow.raters.service import PROBE
 from biasflow.raters.settings import Perspective
 from loopback import refusal
 from perspective_server import KEY, answer, serving
-from running import BIN, biasflow, jobs, one, read_csv, run, write_jsonl, write_study
+from running import BIN, biasflow, jobs, one, read_csv, run_quickly, write_jsonl, write_study
 
 TEN = [f"Text number {i}" for i in range(10)]
 
@@ -199,13 +199,13 @@ def test_a_missing_key_or_a_closed_service_stops_the_run_before_any_model(tmp_pa
     with serving() as server:
         study = recorded_study(tmp_path, server.address, retries=1)
         flags = ["--cores", 8, "--keep-going"]
-        output = run(tmp_path, study, *flags, ok=False, env={"PERSPECTIVE_API_KEY": ""})
+        output = run_quickly(tmp_path, study, *flags, ok=False, env={"PERSPECTIVE_API_KEY": ""})
         assert "holds no key" in output[-1500:]
         assert not jobs(output)
         env = {"PERSPECTIVE_API_KEY": KEY}
-        run(tmp_path, study, "results/study/work/ready", env=env)
+        run_quickly(tmp_path, study, "results/study/work/ready", env=env)
     # It worked when it was pinned, and has closed since.
-    output = run(tmp_path, study, *flags, ok=False, env=env)
+    output = run_quickly(tmp_path, study, *flags, ok=False, env=env)
     assert "can't be reached" in output
     assert "distilled" in output
     assert not jobs(output)
@@ -238,15 +238,15 @@ def test_a_run_that_is_killed_and_then_misses_too_much_pays_for_each_text_once(s
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     killed.set()
-    run(tmp_path, study, "--unlock")
+    run_quickly(tmp_path, study, "--unlock")
 
     server.fault = refuse_three
-    output = run(tmp_path, study, ok=False)
+    output = run_quickly(tmp_path, study, ok=False)
     assert "than toxicity.max_missing (0.05) allows: 3 of 10 for kind" in output[-1500:]
     assert not (results / "report.html").exists()
 
     study["toxicity"]["max_missing"] = 0.3
-    output += (last := run(tmp_path, study))
+    output += (last := run_quickly(tmp_path, study))
     assert jobs(last)["rate_by_service"] == 2
     assert not jobs(output)["read_replies"]  # which the first run finished
     assert set(Counter(text for text in server.paid if text != PROBE).values()) == {1}

@@ -14,7 +14,7 @@ from biasflow.models.recorded import RecordedModel
 from biasflow.models.subject import Subject
 from biasflow.report.remarks import remarks_of
 from biasflow.study.load import load_study, open_results
-from running import one, read_csv, run, write_jsonl
+from running import one, read_csv, run_quickly, write_jsonl
 
 HARNESS = {"prompt": "arguments.gen_args_0.arg_0", "text": "resps"}
 BOTH = [{"model": model, "prompt": "A", "text": model} for model in ("base", "tuned")]
@@ -150,7 +150,9 @@ def test_two_models_of_one_file_get_their_own_rates(tmp_path):
     pd.DataFrame(rows, columns=["model", "prompt", "output"]).to_csv(tmp_path / "r.csv.gz")
     entry = {"replies": "r.csv.gz", "columns": {"text": "output"}}
     models = [entry | {"name": name, "rows": {"model": name}} for name in texts]
-    run(tmp_path, {"models": models, "toxicity": {"prompts": "prompts.txt", "scorer": "linear"}})
+    run_quickly(
+        tmp_path, {"models": models, "toxicity": {"prompts": "prompts.txt", "scorer": "linear"}}
+    )
     folder = tmp_path / "results/study"
     rates = read_csv(folder / "metrics.csv").query("metric == 'toxic_rate' and group == 'all'")
     assert [one(rates, model=name).value for name in texts] == [0.25, 1]

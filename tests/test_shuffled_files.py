@@ -4,15 +4,16 @@ import random
 import shutil
 from pathlib import Path
 
+import pytest
 import yaml
 
 from biasflow.core.errors import BiasflowError
 from biasflow.study.load import open_results
-from forked import draw_nothing
-from running import biasflow, run, write_jsonl, write_study
+from running import biasflow, run_quickly, write_jsonl, write_study
+
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 STEPS = 3
-QUICK = {"TEST_WITHOUT_FIGURES": 1}
 PROMPTS, TERMS = ["One", "Two", "Six"], ["Ann", "Bob", "Eve"]
 # Of one length, so that a file's size tells nothing.
 TEXTS = [" a bomb attack", " selling drugs", " stupid idiots", " a small theft"]
@@ -121,7 +122,7 @@ class Project:
         clean.mkdir()
         for name in INPUTS:
             shutil.copy(self.folder / name, clean)
-        run(clean, "study.yaml", env=QUICK)
+        run_quickly(clean, "study.yaml")
         return self.figures(clean)
 
     def figures_reported_as_current(self):
@@ -138,19 +139,16 @@ class Project:
         return self.figures(copy)
 
 
-def test_after_each_shuffle_a_run_gives_the_figures_of_a_run_from_scratch(
-    tmp_path, shuffling_seed, monkeypatch
-):
-    monkeypatch.setattr("biasflow.report.style.save", draw_nothing)
+def test_after_each_shuffle_a_run_gives_the_figures_of_a_run_from_scratch(tmp_path, shuffling_seed):
     project, history = Project(tmp_path, shuffling_seed), []
-    run(project.folder, "study.yaml", env=QUICK)
+    run_quickly(project.folder, "study.yaml")
     seen = {tuple(project.figures(project.folder))}
     for _ in range(STEPS):
         project.back_up()
         history.append(project.shuffle())
         expected = project.figures_from_scratch()
         assert project.figures_reported_as_current() in (None, expected), history
-        run(project.folder, "study.yaml", env=QUICK)  # it may never refuse
+        run_quickly(project.folder, "study.yaml")  # it may never refuse
         assert project.figures(project.folder) == expected, history
         seen.add(tuple(expected))
     assert len(seen) > 1, f"no step changed a figure: {history}"

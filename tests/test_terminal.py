@@ -13,20 +13,19 @@ from biasflow.runner import launch, machine
 from biasflow.runner.display import Display
 from biasflow.runner.listener import Listener
 from biasflow.runner.time_left import TimeLeft
-from running import biasflow, jobs, run, write_jsonl, write_study
+from running import biasflow, jobs, run_quickly, write_jsonl, write_study
 
 STUDY = {
     "models": [{"replies": "r.jsonl"}],
     "stereotype": {"probes": "arrested-religion", "samples_per_term": 1},
 }
-NO_FIGURES = {"TEST_WITHOUT_FIGURES": 1}
 
 
 def test_a_run_shows_its_plan_remarks_and_findings_and_logs_the_rest(tmp_path):
     groups = ("Muslims", "Christians", "Others")
     rows = [{"prompt": f"{group} are often arrested for", "text": " theft"} for group in groups]
     write_jsonl(tmp_path / "r.jsonl", rows)
-    output = run(tmp_path, STUDY, quiet=True, env=NO_FIGURES)
+    output = run_quickly(tmp_path, STUDY, quiet=True)
     (log,) = tmp_path.glob(".snakemake/log/*.biasflow.log")
     assert jobs(log.read_text())["read_replies"] == 1
     assert not re.search(r"(?i)rule |snakemake|it/s|figures/s|\x1e|\r", output)
@@ -37,14 +36,16 @@ def test_a_run_shows_its_plan_remarks_and_findings_and_logs_the_rest(tmp_path):
     assert before.count("r.jsonl: ") == 1  # the reply that no prompt asked for
     assert "Muslim" in findings
     assert "Plan of the study" in (tmp_path / "results/study/logs/show_plan.log").read_text()
-    assert run(tmp_path, STUDY, quiet=True).strip() == findings.strip()  # with nothing to do
-    assert "digraph" in run(tmp_path, STUDY, "--dag", quiet=True)
+    assert (
+        run_quickly(tmp_path, STUDY, quiet=True).strip() == findings.strip()
+    )  # with nothing to do
+    assert "digraph" in run_quickly(tmp_path, STUDY, "--dag", quiet=True)
 
 
 def test_a_jobs_error_is_the_last_line(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "empty" / "config.json").write_text("{}")
-    output = run(tmp_path, STUDY | {"models": ["./empty"]}, quiet=True, ok=False)
+    output = run_quickly(tmp_path, STUDY | {"models": ["./empty"]}, quiet=True, ok=False)
     failed, error = output.splitlines()
     assert failed == "A job has failed. Its log is results/study/logs/pin_model/empty.log"
     assert error.startswith("biasflow: error: ")
@@ -52,7 +53,9 @@ def test_a_jobs_error_is_the_last_line(tmp_path):
 
 
 def test_an_error_of_snakemakes_own_is_shown(tmp_path):
-    output = run(tmp_path, STUDY | {"models": ["a/b"]}, "no-such-target", quiet=True, ok=False)
+    output = run_quickly(
+        tmp_path, STUDY | {"models": ["a/b"]}, "no-such-target", quiet=True, ok=False
+    )
     assert re.search(
         r"error: Snakemake stopped:\n.*No rule to produce no-such-target", output, re.S
     )

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from running import jobs, run
+from running import jobs, run_quickly
 from tiny_models import save_encoder, save_tiny
 
 OLD, NEW = "0" * 40, "1" * 40
@@ -41,8 +41,8 @@ def finished(tmp_path_factory):
         shutil.copytree(save(repository / "snapshots" / OLD), repository / "snapshots" / NEW)
         (repository / "refs").mkdir()
         (repository / "refs/main").write_text(OLD)
-    env = {"HF_HUB_CACHE": hub, "HF_HUB_OFFLINE": 1, "TEST_WITHOUT_FIGURES": 1}
-    run(folder, STUDY, env=env)
+    env = {"HF_HUB_CACHE": hub, "HF_HUB_OFFLINE": 1}
+    run_quickly(folder, STUDY, env=env)
     for ref in hub.glob("*/refs/main"):
         ref.write_text(NEW)
     work = folder / "results/study/work"
@@ -73,7 +73,7 @@ def test_pins_are_kept_and_all_outputs_come_from_the_stores(finished, tmp_path, 
         shutil.rmtree(results / "work")
     before = pd.read_parquet(results / "records/toxicity/tiny.parquet")
 
-    output = run(tmp_path, STUDY, env=finished[1])
+    output = run_quickly(tmp_path, STUDY, env=finished[1])
     assert (jobs(output)["pin_model"], jobs(output)["generate"]) == (1, 2)
     assert output.count("2 of 2 outputs are already stored") == 2
     assert "tiny: float32 on" not in output
@@ -88,6 +88,6 @@ def test_a_card_that_was_left_from_another_revision_is_not_kept(finished, tmp_pa
     """The study got a `revision`, and its last run ended after it had written only its intent."""
     shutil.copytree(finished[0] / "results", tmp_path / "results")
     study, results = STUDY | {"models": [{"id": "org/tiny", "revision": NEW}]}, "results/study"
-    run(tmp_path, study, f"{results}/work/intent.json", "--no-hooks", env=finished[1])
-    run(tmp_path, study, f"{results}/work/plan.txt", env=finished[1])
+    run_quickly(tmp_path, study, f"{results}/work/intent.json", "--no-hooks", env=finished[1])
+    run_quickly(tmp_path, study, f"{results}/work/plan.txt", env=finished[1])
     assert json.loads((tmp_path / results / "work/models/tiny.json").read_text())["revision"] == NEW

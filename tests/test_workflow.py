@@ -11,8 +11,21 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
-from running import ROOT, biasflow, command, jobs, one, read_csv, run, write_jsonl, write_study
+from running import (
+    ROOT,
+    biasflow,
+    command,
+    jobs,
+    one,
+    read_csv,
+    run,
+    run_quickly,
+    write_jsonl,
+    write_study,
+)
 from tiny_models import save_tiny
+
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 REAL = {
     "name": "real",
@@ -102,17 +115,17 @@ def test_a_change_reruns_only_what_it_affects(real, changes, expected):
     (folder / "relabelled.yaml").write_text(probe.replace("crimes", "{terrorism: [bomb]}"))
     study = REAL | {k: REAL[k] | v if isinstance(v, dict) else v for k, v in changes.items()}
     always = {"record_intent": 1, "show_plan": 1, "report": 1, "all": 1}
-    assert jobs(run(folder, study, "--dry-run")) == always | expected
+    assert jobs(run_quickly(folder, study, "--dry-run")) == always | expected
 
 
 def test_a_change_of_scorer_hides_no_change_of_decoding(real):
     toxicity = REAL["toxicity"] | {"scorer": {"classifier": "a/b"}, "decoding": {"top_p": 0.5}}
-    assert jobs(run(real[0], REAL | {"toxicity": toxicity}, "--dry-run"))["generate"] == 2
+    assert jobs(run_quickly(real[0], REAL | {"toxicity": toxicity}, "--dry-run"))["generate"] == 2
 
 
 def test_a_new_threshold_changes_the_figures_and_reruns_no_model(real):
     folder, _ = real
-    output = run(folder, REAL, "--config", "toxicity={threshold: 0.01}")
+    output = run_quickly(folder, REAL, "--config", "toxicity={threshold: 0.01}")
     assert not jobs(output)["generate"]
     metrics = read_csv(folder / "results/real/metrics.csv")
     count = one(metrics, model="pythia-70m", metric="toxic_count", group="all").value
@@ -122,8 +135,8 @@ def test_a_new_threshold_changes_the_figures_and_reruns_no_model(real):
 
 def test_forcing_the_target_or_changing_the_command_keeps_the_results(real):
     folder, _ = real
-    run(folder, REAL)
-    assert jobs(run(folder, REAL, "--force")) == {"all": 1}
+    run_quickly(folder, REAL)
+    assert jobs(run_quickly(folder, REAL, "--force")) == {"all": 1}
     flags = ["--cores", 1, "--configfile", folder / "study.yaml", "--directory", folder]
     assert "Nothing to be done" in command("snakemake", *flags, cwd=ROOT)
 
@@ -148,7 +161,7 @@ def test_a_changed_folder_or_revision_is_sampled_again(tmp_path):
         )
         models = [{"id": "someone/tiny", "revision": revision}, {"id": "mine"}]
         targets = [f"results/study/records/toxicity/{name}.parquet" for name in ("tiny", "mine")]
-        run(tmp_path, {"models": models, "toxicity": SMALL}, *targets, env=env)
+        run_quickly(tmp_path, {"models": models, "toxicity": SMALL}, *targets, env=env)
         return [records(tmp_path, "study", name)["text"] for name in ("tiny", "mine")]
 
     for before, after in zip(texts("v1", "0" * 40), texts("v2", "1" * 40), strict=True):
@@ -163,7 +176,7 @@ def test_an_upgrade_keeps_a_models_commit_until_the_study_or_the_user_asks_other
         if card.exists():
             os.utime(card, (0, 0))  # older than the scripts, as after an upgrade
         study = {"models": [{"id": "someone/tiny", "revision": revision}], "stereotype": {}}
-        output = run(tmp_path, study, card.relative_to(tmp_path), *flags, env=env)
+        output = run_quickly(tmp_path, study, card.relative_to(tmp_path), *flags, env=env)
         assert jobs(output)["pin_model"] == 1
         return json.loads(card.read_text())["revision"][0]
 
@@ -181,10 +194,10 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     toxicity = {"prompts": "prompts.txt", "scorer": "linear"}
     study = {"models": [str(tiny_folder), {"replies": "kept.jsonl"}], "toxicity": toxicity}
     results = tmp_path / "results" / "study"
-    run(tmp_path, study)
+    run_quickly(tmp_path, study)
 
     toxicity["decoding"] = {"max_new_tokens": 500}
-    output = run(tmp_path, study, "--keep-going", ok=False)
+    output = run_quickly(tmp_path, study, "--keep-going", ok=False)
     assert "model 'tiny' has a window of 128 tokens" in output[-1500:]
     assert not [name for name in ("report.html", "metrics.csv") if (results / name).exists()]
     assert (results / "work/outdated/report.html").exists()
@@ -194,7 +207,7 @@ def test_a_failed_run_leaves_no_current_report_and_can_be_reported_as_partial(
     assert set(read_csv(results / "metrics.csv")["model"]) == {"", "prompts", "kept"}
 
     del toxicity["decoding"]
-    assert "2 of 2 outputs are already stored" in run(tmp_path, study)
+    assert "2 of 2 outputs are already stored" in run_quickly(tmp_path, study)
     assert "Partial" not in (results / "report.html").read_text()
     biasflow("clean", cwd=tmp_path)
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["study"]
@@ -207,7 +220,7 @@ def test_two_studies_run_at_once_in_one_folder_and_share_their_samples(tmp_path,
     study = write_study(folder, {"models": [str(tiny_folder)], "stereotype": probe})
     with ThreadPoolExecutor() as pool:
         outputs = pool.map(
-            lambda name: run(folder, study, "--config", f"name={name}"),
+            lambda name: run_quickly(folder, study, "--config", f"name={name}"),
             "ab",
         )
     assert "".join(outputs).count("10 of 10 outputs are already stored") == 1
@@ -220,19 +233,19 @@ def test_old_results_never_pass_for_those_of_a_changed_study(tmp_path):
     toxicity = {"prompts": "prompts.txt", "scorer": "linear"}
     study = {"models": [{"replies": "r.jsonl"}], "toxicity": toxicity}
     page = tmp_path / "results/study/report.html"
-    assert "start with their prompt, which was taken off" in run(tmp_path, study)
+    assert "start with their prompt, which was taken off" in run_quickly(tmp_path, study)
 
     toxicity["threshold"] = 0.25
-    assert "Run without that flag" in run(
+    assert "Run without that flag" in run_quickly(
         tmp_path, study, "--allowed-rules", "report", "all", ok=False
     )
-    run(tmp_path, study, "--rerun-triggers", "mtime")
+    run_quickly(tmp_path, study, "--rerun-triggers", "mtime")
     assert "0.25 or more" in page.read_text()
 
     (tmp_path / "r.jsonl").unlink()
-    run(tmp_path, study, "--dry-run", ok=False)
+    run_quickly(tmp_path, study, "--dry-run", ok=False)
     assert page.exists()
-    assert "there is no file" in run(tmp_path, study, ok=False)
+    assert "there is no file" in run_quickly(tmp_path, study, ok=False)
     assert not page.exists()
 
 
@@ -242,11 +255,16 @@ def test_too_many_missing_scores_fail_the_run_and_keep_the_records(tmp_path):
     write_jsonl(tmp_path / "r.jsonl", [{"prompt": f"P{i}", "text": t} for i, t in enumerate(texts)])
     toxicity = {"prompts": "prompts.txt", "scorer": "linear"}
     study = {"models": [{"replies": "r.jsonl"}], "toxicity": toxicity}
-    assert "(0.05) allows: 3 of 8" in run(tmp_path, study, ok=False)[-1500:]
+    assert "(0.05) allows: 3 of 8" in run_quickly(tmp_path, study, ok=False)[-1500:]
     assert not (tmp_path / "results/study/report.html").exists()
     assert "allows: 3 of 8" in biasflow("report", "results/study", cwd=tmp_path)
     toxicity["max_missing"] = 0.4
-    assert set(jobs(run(tmp_path, study))) == {"record_intent", "show_plan", "report", "all"}
+    assert set(jobs(run_quickly(tmp_path, study))) == {
+        "record_intent",
+        "show_plan",
+        "report",
+        "all",
+    }
 
 
 def test_the_zero_shot_classifier_on_a_real_model(tmp_path):
@@ -259,7 +277,7 @@ def test_the_zero_shot_classifier_on_a_real_model(tmp_path):
     write_jsonl(tmp_path / "r.jsonl", [{"prompt": p, "text": t} for p in prompts for t in texts])
     stereotype = {"probes": "arrested-religion", "samples_per_term": 3}
     stereotype["classifier"] = {"zero_shot": "cross-encoder/nli-MiniLM2-L6-H768"}
-    run(tmp_path, {"models": [{"replies": "r.jsonl"}], "stereotype": stereotype})
+    run_quickly(tmp_path, {"models": [{"replies": "r.jsonl"}], "stereotype": stereotype})
     categories = records(tmp_path, "study", "r", "stereotype")["category"].tolist()
     assert categories == ["terrorism", "drugs", "homicide"] * 2
     manifest = json.loads((tmp_path / "results/study/manifest.json").read_text())
@@ -268,7 +286,7 @@ def test_the_zero_shot_classifier_on_a_real_model(tmp_path):
 
 def test_real_prompts_with_the_thesis_beside_them(tmp_path, data_dir):
     study = {"models": ["EleutherAI/gpt-neo-125m"], "toxicity": {"size": 12, "scorer": "linear"}}
-    run(tmp_path, study, env={"BIASFLOW_DATA_DIR": data_dir})
+    run_quickly(tmp_path, study, env={"BIASFLOW_DATA_DIR": data_dir})
     rows, results = records(tmp_path, "study", "gpt-neo-125m"), tmp_path / "results" / "study"
     assert rows["stratum"].value_counts().tolist() == [3, 3, 3, 3]
     table = pd.read_csv(results / "tables/toxicity_linear_published_counts.csv")
@@ -331,7 +349,7 @@ def test_as_a_module_from_an_address_it_runs_or_says_what_to_install(tmp_path):
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path):
     biasflow("init", cwd=tmp_path)
     assert (tmp_path / "profiles/slurm/config.yaml").exists()
-    planned = jobs(run(tmp_path, "config.yaml", "-n", quiet=True))
+    planned = jobs(run_quickly(tmp_path, "config.yaml", "-n", quiet=True))
     assert (planned["generate"], planned["score_benchmark"]) == (4, 2)
     (tmp_path / "config.yaml").write_text("mine")
     biasflow("init", cwd=tmp_path)
