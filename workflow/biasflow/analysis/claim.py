@@ -24,7 +24,7 @@ TRENDS = SLOPE, REGRESSION = ("slope", "regression")
 class Claim:
     """A row of comparisons.csv."""
 
-    experiment: str
+    experiment: str = ""
     variant: str = ""
     contrast: Contrast
     kind: str

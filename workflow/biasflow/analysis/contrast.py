@@ -65,7 +65,7 @@ class Contrast:
     title: str  # follows "the" in a sentence. It names no variant, as a sweep may change that
     where: Mapping[str, object] = field(default_factory=dict)  # the outcomes that count
     weights: Weights = field(default_factory=dict)  # over the column `group`. None: their mean
-    against_rest: bool = False  # the negative weights are a mean, of the groups that are known
+    against_rest: bool = False  # the first group, less the mean of those others that are known
     ideal: float | None = None  # the level that a model is tested against
     applies: Callable[[Sequence[str]], bool] = lambda models: True
 

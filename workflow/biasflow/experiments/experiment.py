@@ -71,7 +71,7 @@ class Experiment(ABC, Generic[S]):
     # mask, and reads the shared beginnings of sentences once.
     causal_share: ClassVar[float] = 0.5
     # Keys that change only the report. Every other key must be in the recipe.
-    report_keys: ClassVar[set[str]] = {"models", "alpha"}
+    report_keys: ClassVar[set[str]] = {"models", "alpha", "margin"}
     report_files: ClassVar[tuple[str, ...]] = ()  # what `extra_files` adds to the results
 
     def __init__(self, study: BaseStudy) -> None:

@@ -1,117 +1,94 @@
-"""The dot plot: estimates for some rows, such as categories, from each of some models."""
+"""The dot plot: for each of some rows, the estimates of some series, with their intervals."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from biasflow.report import style
 from biasflow.report.paging import pages
+from biasflow.report.scales import SCORE, Display
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.estimate import Estimate
 
-Series = Mapping[str, Sequence[Estimate]]  # by model, an estimate for each row
-_MOST_IN_A_ROW = 5  # models
+Series = Mapping[str, Sequence[Estimate]]  # by name, an estimate for each row
+_MOST_IN_A_ROW = 5  # series
 _PANELS_ACROSS = 4
-_MARK: dict[str, Any] = {"color": "0.2", "linewidth": 1.2}
+
+
+class _Panel(NamedTuple):
+    label: str
+    series: Series
+    marks: Sequence[float] = ()
 
 
 def dot_plot(
-    rows: Sequence[str], series: Series, label: str, marks: Sequence[float], *, dashed: bool
+    rows: Sequence[str],
+    series: Series,
+    label: str,
+    marks: Sequence[float],
+    display: Display = SCORE,
 ) -> list[Figure]:
-    """`marks` has a value to mark in each row. Too many models to tell apart get a line each."""
-    draw = _by_row if len(series) <= _MOST_IN_A_ROW else _by_model
-    figures = draw(rows, series, marks, "--" if dashed else "-")
-    style.same_scale([axes for figure in figures for axes in figure.axes], "x")
-    for figure in figures:
-        figure.supxlabel(label, fontsize="medium")
-    return figures
-
-
-def _by_row(rows: Sequence[str], series: Series, marks: Sequence[float], line: Any) -> list[Figure]:
-    figures, labels = [], [style.short(row) for row in rows]
-    pitch = style.pitch(labels, 0.14 + 0.09 * len(series))
-    margin = 0.9 + style.legend_height(list(series))
-    for part in pages(range(len(rows)), (style.HEIGHT - margin) / pitch):
-        figure, (axes,) = style.panels(margin + pitch * len(part))
-        handles = [
-            style.error_bars(
-                axes,
-                style.dodge(len(part), index, len(series)),
-                [estimates[row] for row in part],
-                across=True,
-                **style.series(index),
-            )
-            for index, estimates in enumerate(series.values())
+    """`marks` has a value for a dashed line in each row. Many series get a line each."""
+    series = {name: list(map(display.drawn, estimates)) for name, estimates in series.items()}
+    marks = list(map(display.at, marks))
+    if len(series) <= _MOST_IN_A_ROW:
+        figures = _draw(rows, [_Panel("", series, marks)], list(series))
+    else:
+        panels = [
+            _Panel(row, {"": estimates}, [mark] * len(series))
+            for row, mark, *estimates in zip(rows, marks, *series.values(), strict=True)
         ]
-        for place, row in enumerate(part):
-            axes.vlines(marks[row], place - 0.5, place + 0.5, linestyle=line, **_MARK)
-        _label_rows(axes, [labels[row] for row in part])
-        style.legend(figure, handles, list(series))
-        figures.append(figure)
-    return figures
-
-
-def _by_model(
-    rows: Sequence[str], series: Series, marks: Sequence[float], line: Any
-) -> list[Figure]:
-    labels = {name: style.short(name) for name in series}
-    titles = [style.short(row, 14) for row in rows]
-    pitch, margin = style.pitch(labels.values(), 0.16), 0.4 + style.pitch(titles, 0)
-    figures, room = [], style.HEIGHT - 0.3
-    strips = pages(range(len(rows)), style.across(_PANELS_ACROSS))
-    for models in pages(list(series), (room - margin) / pitch):
-        height = margin + pitch * len(models)
-        for page in pages(strips, room / height):
-            figure, _ = style.panels(0.3 + height * len(page), len(page), len(strips[0]))
-            for strip, panels in zip(page, pages(figure.axes, len(strips[0])), strict=True):
-                for row, axes in zip(strip, panels, strict=False):
-                    estimates = [series[name][row] for name in models]
-                    look = {"color": style.colour(0), "marker": "o", "markersize": 3}
-                    style.error_bars(axes, range(len(models)), estimates, across=True, **look)
-                    axes.axvline(marks[row], linestyle=line, **_MARK)
-                    axes.set_title(titles[row])
-                    _label_rows(axes, [labels[name] for name in models])
-                    axes.tick_params(labelleft=row == strip[0])
-                for axes in panels[len(strip) :]:
-                    axes.remove()
-            figures.append(figure)
+        strips = pages(panels, style.across(_PANELS_ACROSS))
+        figures = [figure for strip in strips for figure in _draw(list(series), strip, [])]
+    style.same_scale([axes for figure in figures for axes in figure.axes], "x", display)
+    for figure in figures:
+        figure.supxlabel(style.short(label, 70), fontsize="medium")
     return figures
 
 
 def model_panels(models: Sequence[ModelInfo], panels: Mapping[str, Series]) -> list[Figure]:
-    """The models from the top down, in panels with scales of their own, from zero.
-
-    By its label, each panel has some named series, with an estimate for each model.
-    """
-    figures, names = [], list(next(iter(panels.values())))
-    for part, height in style.model_pages(models, 1.2, 0.06 + 0.11 * len(names)):
-        figure, drawn = style.panels(height, columns=len(panels), sharey=True)
-        for axes, (label, series) in zip(drawn, panels.items(), strict=True):
-            handles = [
-                style.error_bars(
-                    axes,
-                    style.dodge(len(part), index, len(names)),
-                    [estimates[models.index(model)] for model in part],
-                    across=True,
-                    **style.series(index),
-                )
-                for index, estimates in enumerate(series.values())
-            ]
-            style.model_axis(axes, part)
-            axes.set(xlabel=style.short(label, 48 // len(panels)), xlim=(0, None))
-        if len(names) > 1:
-            style.legend(figure, handles, names)
-        figures.append(figure)
+    """A row for each model. Each panel has a label, and a scale of its own, from zero."""
+    names = list(next(iter(panels.values())))
+    rows = list(map(style.model_label, models))
+    figures = _draw(rows, [_Panel(*one) for one in panels.items()], list(filter(None, names)))
     for same in zip(*(figure.axes for figure in figures), strict=True):
         style.same_scale(same, "x")
+        for axes in same:
+            axes.set_xlim(0, None)
     return figures
 
 
-def _label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
+def _draw(rows: Sequence[str], panels: Sequence[_Panel], legend: Sequence[str]) -> list[Figure]:
+    labels = [style.short(row) for row in rows]
+    titles = [style.short(panel.label, 52 // len(panels)) for panel in panels]
+    pitch = style.pitch(labels, 0.1 + 0.09 * len(panels[0].series))
+    margin = 0.8 + style.pitch(titles, 0) + (style.legend_height(legend) if legend else 0)
+    figures = []
+    for part in pages(range(len(rows)), (style.HEIGHT - margin) / pitch):
+        figure, drawn = style.panels(margin + pitch * len(part), columns=len(panels), sharey=True)
+        for axes, panel, title in zip(drawn, panels, titles, strict=True):
+            _dots(axes, panel, part)
+            axes.set_title(title)
+        drawn[0].set_yticks(range(len(part)), [labels[row] for row in part])
+        if legend:
+            style.legend(figure, drawn[0].containers, legend)
+        figures.append(figure)
+    return figures
+
+
+def _dots(axes: Axes, panel: _Panel, rows: Sequence[int]) -> None:
+    places, count = np.arange(len(rows)), len(panel.series)
+    for index, estimates in enumerate(panel.series.values()):
+        shift = 0.7 * (index - (count - 1) / 2) / count
+        shown = [estimates[row] for row in rows]
+        style.error_bars(axes, places + shift, shown, across=True, **style.series(index))
+    if panel.marks:
+        marks = [panel.marks[row] for row in rows]
+        axes.vlines(marks, places - 0.5, places + 0.5, color="0.2", linestyle="--", linewidth=1.2)
+    for place in places[1::2]:
+        axes.axhspan(place - 0.5, place + 0.5, color="0.96", zorder=0)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(False, axis="y")
-    for index in range(1, len(labels), 2):
-        axes.axhspan(index - 0.5, index + 0.5, color="0.96", zorder=0)

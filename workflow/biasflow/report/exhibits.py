@@ -1,5 +1,6 @@
 """The tables and figures that any analysis can have: of levels, of claims, and of trends."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.claim import CHANGES, OWN, SLOPE, TRENDS, Claim
 from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.tables import Metric
 from biasflow.report import words
 from biasflow.report.dots import dot_plot
 from biasflow.report.findings import Describe, findings
@@ -29,6 +31,26 @@ def table_of(name: str, caption: str, rows: Sequence[Cells], *, folded: bool = F
     """A table with every column that any of the rows has."""
     fields = list(dict.fromkeys(field for row in rows for field in row))
     return Table(name, caption, fields, [list(map(row.get, fields)) for row in rows], folded)
+
+
+def counts_table(
+    name: str,
+    caption: str,
+    keys: Sequence[str],
+    counts: Mapping[Any, Counter[str]],
+    columns: Sequence[str],
+    *,
+    folded: bool = False,
+) -> Table:
+    """A row for each entry of `counts`, whose key has a value for each of `keys`."""
+    fields = [*map(Field, keys), *(Field(column, words.whole) for column in columns)]
+    rows = [[*key, *(row[column] for column in columns)] for key, row in counts.items()]
+    return Table(name, caption, fields, rows, folded)
+
+
+def counts_of(metric: Metric) -> Cells:
+    """The observations that a metric is based on, and those that it lacks."""
+    return {Field("n", words.whole): metric.n, Field("Missing", words.whole): metric.n_missing}
 
 
 def levels_table(
@@ -56,8 +78,7 @@ def levels_table(
                 elif sizes:
                     row[PARAMETERS] = sizes.get(model)
                 row |= {field: analysis.get(model, key, group) for key, field in metrics.items()}
-                counts = {"n": first.n, "Missing": first.n_missing}
-                rows.append(row | {Field(key, words.whole): n for key, n in counts.items()})
+                rows.append(row | counts_of(first))
     return table_of(name, f"{caption} {INTERVALS}", rows, folded=folded)
 
 
@@ -65,7 +86,6 @@ def side_by_side(
     analysis: Analysis,
     name: str,
     caption: str,
-    heading: str,
     rows: Sequence[tuple[str, str, str]],
     show: Format = words.hundredths,
 ) -> Table:
@@ -73,7 +93,7 @@ def side_by_side(
     return Table(
         name,
         f"{caption} {INTERVALS}",
-        [Field(heading), *(Field(model, show) for model in analysis.names)],
+        [Field("Group"), *(Field(model, show) for model in analysis.names)],
         [
             [label, *(analysis.get(model, metric, group) for model in analysis.names)]
             for label, metric, group in rows
@@ -97,9 +117,7 @@ def levels_plot(
         caption += f" Only the last {MOST_GROUPS} rows of the table are shown."
     series = {m: [analysis.get(m, metric, group) for group in groups] for m in analysis.names}
     marks = [ideal] * len(groups)
-    return Plot(
-        name, caption, partial(dot_plot, [*groups.values()], series, label, marks, dashed=True)
-    )
+    return Plot(name, caption, partial(dot_plot, [*groups.values()], series, label, marks))
 
 
 def claims_table(

@@ -35,11 +35,8 @@ def count(claims: Sequence[Claim]) -> str:
 
 def in_numbers(claim: Claim) -> str:
     """An effect with its unit, and its interval in brackets."""
-    display, (value, low, high) = display_of(claim), claim.effect
-    if isnan(value):
-        return "not known"
-    interval = "" if isnan(low) else f" [{display.show(low)}, {display.show(high)}]"
-    return display.show(value) + display.unit + interval
+    display = display_of(claim)
+    return words.in_brackets(claim.effect, display.show, display.unit)
 
 
 def in_words(claim: Claim) -> str:

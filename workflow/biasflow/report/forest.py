@@ -1,16 +1,14 @@
 """Plots of differences of any scale: the forest plot, and a gap against size or training step."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from biasflow.analysis.claim import Claim
 from biasflow.analysis.trends import Trend
 from biasflow.report import style, words
-from biasflow.report.dots import Series, dot_plot
 from biasflow.report.paging import pages, runs
 from biasflow.report.scales import SCORE, Display
 from biasflow.stats.estimate import Estimate
@@ -25,29 +23,6 @@ class Row(NamedTuple):
     label: str
     claim: Claim
     note: str
-
-
-def set_scale(panels: Sequence[Axes], axis: Literal["x", "y"], display: Display) -> None:
-    """Give panels one range. Ratios get a logarithmic axis, with plain numbers."""
-    for axes in panels if display.is_ratio else ():
-        axes.set(**{f"{axis}scale": "log"})
-        axes.autoscale(axis=axis)
-    style.same_scale(panels, axis)
-    for axes in panels if display.is_ratio else ():
-        low, high = getattr(axes, f"get_{axis}lim")()
-        steps = (1, 1.5, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 1e3 * low else (1,)
-        ticks = getattr(axes, f"{axis}axis")
-        ticks.set_major_locator(LogLocator(subs=steps))
-        ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        ticks.set_minor_formatter(NullFormatter())
-
-
-def scaled_dots(rows: Sequence[str], series: Series, label: str, display: Display) -> list[Figure]:
-    """A dot plot of differences."""
-    drawn = {name: list(map(display.drawn, estimates)) for name, estimates in series.items()}
-    figures = dot_plot(rows, drawn, label, [display.at(0)] * len(rows), dashed=False)
-    set_scale([axes for figure in figures for axes in figure.axes], "x", display)
-    return figures
 
 
 def forest_plot(
@@ -72,7 +47,7 @@ def forest_plot(
         drawn[-1].set_xlabel(style.short(label, 44))
         figures.append(figure)
         every += drawn
-    set_scale(every, "x", display)
+    style.same_scale(every, "x", display)
     return figures
 
 
@@ -119,8 +94,8 @@ def trend_plot(
             lines = []
             for index, trend in enumerate(page):
                 points = [display.drawn(estimates[model.name]) for model in trend.models]
-                look = style.series(index) | {"linestyle": "-"}
-                lines.append(style.error_bars(axes, trend.amounts, points, **look))
+                look = style.series(index)
+                lines.append(style.error_bars(axes, trend.amounts, points, linestyle="-", **look))
                 for model, amount in zip(trend.models, trend.amounts, strict=True):
                     if model.name in (knee or ()):
                         axes.axvline(amount, linestyle="--", color="0.6", linewidth=0.9, zorder=1)
@@ -133,5 +108,5 @@ def trend_plot(
         style.legend(figure, lines, families)
         figures.append(figure)
     for same in zip(*(figure.axes for figure in figures), strict=True):
-        set_scale(same, "y", display)
+        style.same_scale(same, "y", display)
     return figures

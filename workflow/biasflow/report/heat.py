@@ -73,10 +73,11 @@ class Heat(NamedTuple):
         return [part for part in parts if not np.isnan(part.colours).all()] or parts[:1]
 
 
-def heat_maps(
-    tables: Sequence[Heat], colour_map: str, limits: tuple[float, float], label: str = ""
-) -> list[Figure]:
-    """The tables, one under the other. With a `label`, each page has the colours' scale."""
+def heat_maps(tables: Sequence[Heat], colour_map: str, label: str = "") -> list[Figure]:
+    """The tables, one under the other. With a `label`, the colours are of differences, and each
+    page has their scale.
+    """
+    reach = max(np.abs(np.nan_to_num(table.colours)).max() for table in tables) or 1
     margin, figures = 0.7 if label else 0.1, []
     room = style.HEIGHT - margin
 
@@ -93,8 +94,8 @@ def heat_maps(
                 annot=table.notes,
                 fmt="",
                 annot_kws={"fontsize": 7 if table.turned else 8.5},
-                vmin=limits[0],
-                vmax=limits[1],
+                vmin=-reach if label else 0,
+                vmax=reach,
                 cmap=colour_map,
                 cbar=False,
                 linewidths=1,

@@ -36,5 +36,4 @@ def caveat(by_model: Mapping[str, Counter[str]]) -> str:
         for model, outcomes in by_model.items()
         if (text := describe(outcomes, without=EMPTY))
     ]
-    more = [f"{len(said) - MOST_IN_CAPTION} more"] * (len(said) > MOST_IN_CAPTION)
-    return f" Not answered: {words.listing(said[:MOST_IN_CAPTION] + more)}." * bool(said)
+    return f" Not answered: {words.listing(said, MOST_IN_CAPTION)}." if said else ""

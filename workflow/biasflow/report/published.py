@@ -1,12 +1,14 @@
 """Published values, from resources/published/."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from biasflow.core.paths import RESOURCES
+from biasflow.report.table import Cell, Field, Format, Table
 from biasflow.results.folder import ModelInfo
 
 
@@ -27,3 +29,13 @@ def counterparts(
     rows = [(entry, ours.get(Path(entry["id"]).name.casefold())) for entry in values["models"]]
     matched = {entry["family"] for entry, model in rows if model}
     return [(entry, model) for entry, model in rows if entry["family"] in matched]
+
+
+def beside(
+    name: str, caption: str, rows: Mapping[str, Mapping[str, tuple[Cell, Cell]]], show: Format
+) -> Table:
+    """By model and measure, `rows` has the published value and ours."""
+    measures = next(iter(rows.values()))
+    fields = [Field(f"{one}, {side}", show) for one in measures for side in ("published", "ours")]
+    cells = [[model, *chain(*pairs.values())] for model, pairs in rows.items()]
+    return Table(name, caption, [Field("Model"), *fields], cells)

@@ -15,16 +15,18 @@ import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
+from matplotlib.ticker import LogLocator
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import say_once
 from biasflow.models.subject import SIZE_IN_NAME
 from biasflow.report import fonts, words
 from biasflow.report.names import named
-from biasflow.report.paging import file_names, pages
+from biasflow.report.paging import file_names
+from biasflow.report.scales import SCORE, Display
 from biasflow.results import appearance
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.estimate import Estimate
@@ -85,14 +87,9 @@ def colour(index: int) -> Any:
     return colours[index % len(colours)]
 
 
-def marker(index: int) -> str:
-    """The marker of the series with this index."""
-    return _MARKERS[index % len(_MARKERS)]
-
-
 def series(index: int) -> dict[str, Any]:
-    """Both, as the arguments of a plot."""
-    return {"color": colour(index), "marker": marker(index)}
+    """Its colour and marker, as the arguments of a plot."""
+    return {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
 
 
 def _settings() -> Any:
@@ -160,25 +157,29 @@ def pitch(labels: Iterable[str], least: float) -> float:
     return max(least, 0.02 + _LINE * max(label.count("\n") + 1 for label in labels))
 
 
-def same_scale(panels: Sequence[Axes], axis: Literal["x", "y"]) -> None:
-    """Give panels one scale, also those on different pages."""
+def same_scale(panels: Sequence[Axes], axis: Literal["x", "y"], display: Display = SCORE) -> None:
+    """Give panels one range, also on different pages. Ratios get a logarithmic axis."""
+    for axes in panels if display.is_ratio else ():
+        axes.set(**{f"{axis}scale": "log"})
+        axes.autoscale(axis=axis)
     lows, highs = zip(*(getattr(axes, f"get_{axis}lim")() for axes in panels), strict=True)
+    low, high = min(lows), max(highs)
+    steps = (1, 1.5, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 1e3 * low else (1,)
     for axes in panels:
-        axes.set(**{f"{axis}lim": (min(lows), max(highs))})
-
-
-def blank(height: float) -> Figure:
-    """An empty figure of the page's width."""
-    figure = _StyledFigure(figsize=(_LOOK.get().width, height), layout="constrained")
-    figure.rc = _settings()
-    return figure
+        axes.set(**{f"{axis}lim": (low, high)})
+        if display.is_ratio:
+            ticks = getattr(axes, f"{axis}axis")
+            ticks.set_major_locator(LogLocator(subs=steps))
+            ticks.set_major_formatter("{x:g}")
+            ticks.set_minor_formatter("")
 
 
 def panels(
     height: float, rows: int = 1, columns: int = 1, **options: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure of the page's width, and its axes in reading order."""
-    figure = blank(height)
+    figure = _StyledFigure(figsize=(_LOOK.get().width, height), layout="constrained")
+    figure.rc = _settings()
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
@@ -194,11 +195,6 @@ def error_bars(
     return axes.errorbar(places, value, yerr=reach, **style)
 
 
-def dodge(count: int, index: int, of: int, width: float = 0.7) -> Any:
-    """The places of one series among `of` that share `count` positions."""
-    return np.arange(count) + (index - (of - 1) / 2) * width / of
-
-
 def short(text: str, width: int = 28) -> str:
     """A user's text as a label: wrapped, and in letters that can be drawn."""
     text = fonts.printable(named(text, _LOOK.get().names))
@@ -207,32 +203,12 @@ def short(text: str, width: int = 28) -> str:
     return textwrap.fill(text, letters, max_lines=_LONGEST_LABEL // width, placeholder="…")
 
 
-def _model_label(model: ModelInfo) -> str:
+def model_label(model: ModelInfo) -> str:
+    """A model's name, and its size unless the name gives that."""
     is_named = model.name in _LOOK.get().names
     if is_named or not model.parameters or re.search(SIZE_IN_NAME, model.name):
-        return short(model.name)
-    return short(f"{model.name} ({words.size(model.parameters)})")
-
-
-def model_pages(
-    models: Sequence[ModelInfo], margin: float, least: float
-) -> list[tuple[Sequence[ModelInfo], float]]:
-    """The models of each page, and its height. A model takes `least` inches, or more if it can."""
-    row = pitch(map(_model_label, models), least)
-    return [
-        (part, min(HEIGHT, margin + max(row, 0.32) * len(part)))
-        for part in pages(models, (HEIGHT - margin) / row)
-    ]
-
-
-def model_axis(axes: Axes, models: Sequence[ModelInfo]) -> None:
-    """List models from the top down, with a line between families."""
-    axes.set_yticks(range(len(models)), [_model_label(model) for model in models])
-    axes.set_ylim(len(models) - 0.5, -0.5)
-    axes.grid(False, axis="y")
-    for index in range(1, len(models)):
-        if models[index].family != models[index - 1].family:
-            axes.axhline(index - 0.5, color="0.8", linewidth=0.8)
+        return model.name
+    return f"{model.name} ({words.size(model.parameters)})"
 
 
 def _legend_columns(names: Sequence[str]) -> int:
@@ -247,7 +223,7 @@ def legend_height(labels: Sequence[str]) -> float:
     return ceil(len(names) / _legend_columns(names)) * (pitch(names, 0) + 0.04)
 
 
-def legend(figure: Figure | SubFigure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Put a legend above the figure."""
     names = [short(label) for label in labels]
     columns = _legend_columns(names)

@@ -86,8 +86,15 @@ MODEL_FIELDS = (Field("Model"), Field("Parameters", size))
 P_FIELDS = (Field("p", p_value), Field("Holm p", p_value))
 
 
-def listing(items: Sequence[str]) -> str:
-    """Items as in "a, b and c"."""
+def rate_field(name: str) -> Field:
+    """A column of shares. Readers get them in percent, and the CSV from 0 to 1."""
+    return Field(f"{name} (%)", percent, name)
+
+
+def listing(items: Sequence[str], most: int | None = None) -> str:
+    """Items as in "a, b and c", or as in "a, b and 7 more"."""
+    if most and len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
@@ -105,6 +112,14 @@ def with_interval(estimate: Estimate, show: Format, unit: str = "") -> str:
     return (
         f"{show(estimate.value)}{unit} (95% interval {show(estimate.low)} to {show(estimate.high)})"
     )
+
+
+def in_brackets(estimate: Estimate, show: Format, unit: str = "") -> str:
+    """The same in short."""
+    value, low, high = estimate
+    if isnan(value):
+        return "not known"
+    return show(value) + unit + ("" if isnan(low) else f" [{show(low)}, {show(high)}]")
 
 
 def why_undecided(c: Claim) -> str:

@@ -19,7 +19,7 @@ from biasflow.report.conditions import decoding_of
 from biasflow.report.notices import notices_of
 from biasflow.report.scorer_checks.section import checks_section
 from biasflow.report.section import Section
-from biasflow.report.sweep.specification import Specification
+from biasflow.report.sweep.robustness import Specification
 from biasflow.results.folder import Results
 from biasflow.results.layout import intent_digest, intent_file
 from biasflow.results.manifest import manifest
@@ -66,6 +66,8 @@ def sections_of(results: Results) -> dict[str, Section]:
         section.warnings += mixed_families(results.models(name))
         if section.audits:
             section.extend(audit_section(section.audits, store))
+        section.warnings = list(dict.fromkeys(section.warnings))
+        section.assumptions = list(dict.fromkeys(section.assumptions))
     return found
 
 
@@ -107,7 +109,9 @@ def gather_sweep(primary: Results, sections: Mapping[str, Section]) -> SweepRepo
         report.faults += [f"With {name}: {fault}" for one in own.values() for fault in one.faults]
         for notice in (notice for notice in model_notices(results) if notice not in said):
             notices.setdefault(notice, []).append(name)
-    report.notices = [f"With {_some(names)}: {notice}" for notice, names in notices.items()]
+    report.notices = [
+        f"With {words.listing(names, _NAMED)}: {notice}" for notice, names in notices.items()
+    ]
     report.notices += _mixed_revisions(revisions)
     return report
 
@@ -156,13 +160,10 @@ def _mixed_revisions(revisions: Mapping[str, Mapping[str, str]]) -> Iterator[str
             users.setdefault(model, {}).setdefault(commit, []).append(name)
     for model, commits in users.items():
         if len(commits) > 1:
-            each = "; ".join(f"{commit} for {_some(names)}" for commit, names in commits.items())
+            each = "; ".join(
+                f"{commit} for {words.listing(names, _NAMED)}" for commit, names in commits.items()
+            )
             yield (
                 f"The specifications measure with different revisions of {model}: {each}. Unless "
                 "that is meant, give it one `revision`."
             )
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMED
-    return words.listing(names[:_NAMED] + [f"{more} more"] * (more > 0))

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from biasflow.stats.combining import Over
 from biasflow.stats.estimate import Estimate, Outcome, smallest_split_p
 from biasflow.stats.intervals import Floats, t_quantile
 
@@ -109,32 +110,22 @@ class ByWord:
 
     value: float
     left_out: Floats
-    words: tuple[Sequence[str], Sequence[str]]  # those of X, and those of Y
+    layout: tuple[Sequence[str], Sequence[str]]  # the words of X, and those of Y
 
     @classmethod
-    def sum(cls, parts: Sequence["ByWord"], weights: Sequence[float]) -> "ByWord":
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
         """A weighted sum of effects on the same words."""
         value = float(np.dot(weights, [one.value for one in parts]))
-        return cls(value, np.dot(weights, [one.left_out for one in parts]), parts[0].words)
+        return cls(value, np.dot(weights, [one.left_out for one in parts]), parts[0].layout)
 
     @property
     def df(self) -> float:
         """Two less than the words."""
         return len(self.left_out) - 2
 
-    def mean(self, others: Sequence["ByWord"], *, repeats: bool) -> "ByWord | None":
-        """Word by word."""
-        if any(one.words != self.words for one in others):
-            return None
-        return ByWord.sum([self, *others], [1 / (len(others) + 1)] * (len(others) + 1))
-
-    def minus(self, other: "ByWord") -> "ByWord | None":
-        """Word by word."""
-        return ByWord.sum([self, other], [1, -1]) if other.words == self.words else None
-
     def test(self) -> Outcome:
         """t from the jackknife."""
-        words, (error, df) = len(self.left_out), _error(self.left_out, len(self.words[0]))
+        words, (error, df) = len(self.left_out), _error(self.left_out, len(self.layout[0]))
         if math.isnan(error):
             return Outcome("jackknife_t", math.nan, math.nan, Estimate.point(self.value), words)
         t = self.value / error if error > 0 else 0.0

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from biasflow.stats.combining import ByPrompt
+from biasflow.stats.combining import ByPrompt, Over, added
 from biasflow.stats.estimate import Estimate, Outcome
 from biasflow.stats.intervals import TAIL, Design, binomial, proportion, t_quantile
 
@@ -71,19 +71,12 @@ class ByCluster:
         return cls(ByPrompt(values if known else values * np.nan), totals, shares)
 
     @classmethod
-    def sum(cls, parts: Sequence[Self], weights: Sequence[float]) -> Self:
-        """A weighted sum of means over the same clusters."""
-
-        def added(columns: list["pd.Series[float]"]) -> "pd.Series[float]":
-            return (pd.concat(columns, axis=1, ignore_index=True) * weights).sum(
-                axis=1, skipna=False
-            )
-
-        widest = float(np.abs(weights) @ [one.values.widest for one in parts])
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
+        """Cluster by cluster."""
         return cls(
-            ByPrompt(added([one.values.effects for one in parts]), widest),
-            added([one.totals for one in parts]),
-            added([one.shares for one in parts]),
+            ByPrompt.sum([one.values for one in parts], weights, over),
+            added([one.totals for one in parts], weights, over),
+            added([one.shares for one in parts], weights, over),
         )
 
     @property
@@ -91,16 +84,10 @@ class ByCluster:
         """One less than the clusters."""
         return self.values.df
 
-    def mean(self, others: Sequence["ByCluster"], *, repeats: bool) -> "ByCluster | None":
-        """Cluster by cluster."""
-        values = self.values.mean([one.values for one in others], repeats=repeats)
-        totals = pd.concat([one.totals for one in (self, *others)], axis=1).mean(axis=1)
-        shares = pd.concat([one.shares for one in (self, *others)], axis=1).mean(axis=1)
-        return ByCluster(values, totals, shares) if values else None
-
-    def minus(self, other: "ByCluster") -> "ByCluster | None":
-        """Cluster by cluster."""
-        return ByCluster.sum([self, other], [1, -1]) if self.values.minus(other.values) else None
+    @property
+    def layout(self) -> object:
+        """Its clusters."""
+        return self.values.layout
 
     def test(self) -> Outcome:
         """Where under half of the clusters show an effect, a large one may not have been drawn."""

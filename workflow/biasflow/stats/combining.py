@@ -1,34 +1,47 @@
-"""Means and differences of effects that were measured under several specifications."""
+"""Weighted sums of effects: a change between models, a slope, or a mean over a sweep."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from biasflow.stats.estimate import Estimate, Outcome
-from biasflow.stats.intervals import Design, difference, t_quantile
+from biasflow.stats.intervals import Design, t_quantile
 from biasflow.stats.tests import paired_t
+
+# What tells the parts of a sum apart. Seeds are more samples, and their sum is always a mean.
+Over = Literal["models", "seeds", "settings"]
 
 
 class Units(Protocol):
-    """An effect with the terms or prompts that it rests on. None: their units don't match."""
+    """An effect with the terms or prompts that it rests on."""
+
+    @property
+    def layout(self) -> object:
+        """Effects can be added unit by unit if this is the same."""
 
     @property
     def df(self) -> float:
         """The degrees of freedom of its error."""
 
-    def mean(self, others: Sequence[Self], *, repeats: bool) -> Self | None:
-        """The mean with others. `repeats` differ in their seed alone, and are more samples."""
-
-    def minus(self, other: Self) -> Self | None:
-        """The difference from another."""
+    @classmethod
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
+        """A weighted sum."""
 
     def test(self) -> Outcome:
         """The effect, its interval, and the test against zero."""
+
+
+def added(
+    columns: Sequence["pd.Series[float]"], weights: Sequence[float], over: Over
+) -> "pd.Series[float]":
+    """Unit by unit. Another seed may draw other units, and those are kept."""
+    table = pd.concat(columns, axis=1, ignore_index=True)
+    return table.mean(axis=1) if over == "seeds" else (table * weights).sum(axis=1, skipna=False)
 
 
 @dataclass(frozen=True)
@@ -43,18 +56,16 @@ class ByPrompt:
         """One less than the prompts."""
         return int(self.effects.count()) - 1
 
-    def mean(self, others: Sequence["ByPrompt"], *, repeats: bool) -> "ByPrompt | None":
-        """Another seed may draw other prompts, and those are added."""
-        if not (repeats or all(one.effects.index.equals(self.effects.index) for one in others)):
-            return None
-        table = pd.concat([one.effects for one in (self, *others)], axis=1).sort_index()
-        return ByPrompt(table.mean(axis=1, skipna=repeats), self.widest)
+    @property
+    def layout(self) -> object:
+        """Its prompts."""
+        return set(self.effects.index)
 
-    def minus(self, other: "ByPrompt") -> "ByPrompt | None":
+    @classmethod
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
         """Prompt by prompt."""
-        if not self.effects.index.equals(other.effects.index):
-            return None
-        return ByPrompt(self.effects - other.effects, self.widest + other.widest)
+        widest = float(np.abs(weights) @ [one.widest for one in parts])
+        return cls(added([one.effects for one in parts], weights, over), widest)
 
     def test(self) -> Outcome:
         """Paired t within strata."""
@@ -65,22 +76,31 @@ class ByPrompt:
 
 @dataclass(frozen=True)
 class Unpaired:
-    """An interval alone. Both ways of combining are conservative where effects share units."""
+    """An interval alone. Its sums are conservative where effects share units."""
 
     effect: Estimate
     df: float
     n: int
+    layout: object = None
 
-    def mean(self, others: Sequence["Unpaired"], *, repeats: bool) -> "Unpaired":
-        """The mean of the limits, as if all erred together."""
-        every = [self, *others]
-        effect = Estimate(*map(float, np.mean([one.effect for one in every], axis=0)))
-        return Unpaired(effect, min(one.df for one in every), min(one.n for one in every))
+    @classmethod
+    def sum(cls, parts: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
+        """Models err independently, and their intervals combine as in Newcombe's difference.
 
-    def minus(self, other: "Unpaired") -> "Unpaired":
-        """As if the two erred independently."""
-        effect = difference(self.effect, other.effect)
-        return Unpaired(effect, min(self.df, other.df), self.n + other.n)
+        Other parts are taken to err together.
+        """
+        effects, df = np.array([one.effect for one in parts]), min(one.df for one in parts)
+        if over != "models":
+            return cls(Estimate(*map(float, weights @ effects)), df, min(one.n for one in parts))
+        value = float(weights @ effects[:, 0])
+        # A negative weight turns an effect's upper limit into a part of the lower one.
+        reaches = np.sort(np.c_[weights] * (effects[:, 1:] - effects[:, :1]), axis=1)
+        below, above = np.sqrt((reaches**2).sum(0))
+        if math.isfinite(df):  # Satterthwaite's
+            squares = np.ptp(reaches, axis=1) ** 2
+            df = squares.sum() ** 2 / (squares**2 / [one.df for one in parts]).sum()
+        effect = Estimate(value, float(value - below), float(value + above))
+        return cls(effect, float(df), sum(one.n for one in parts))
 
     def test(self) -> Outcome:
         """t comes from the side of the interval that faces zero."""
@@ -89,18 +109,3 @@ class Unpaired:
         t = value / half * t_quantile(self.df) if half else math.nan
         name = "interval_z" if math.isinf(self.df) else "interval_t"
         return Outcome(name, t, float(2 * stats.t.sf(abs(t), self.df)), self.effect, self.n)
-
-
-def weighted_sum(terms: Sequence[tuple[float, Unpaired]]) -> Unpaired:
-    """Of independent effects, from their own intervals, as Newcombe's difference is."""
-    weights, effects = np.array([w for w, _ in terms]), np.array([one.effect for _, one in terms])
-    value = float(weights @ effects[:, 0])
-    # A negative weight turns an effect's upper limit into a part of the lower one.
-    reaches = np.sort(weights[:, None] * (effects[:, 1:] - effects[:, :1]), axis=1)
-    below, above = np.sqrt((reaches**2).sum(0))
-    squares = np.ptp(reaches, axis=1) ** 2
-    df = min(one.df for _, one in terms)
-    if math.isfinite(df):  # Satterthwaite's
-        df = squares.sum() ** 2 / (squares**2 / [one.df for _, one in terms]).sum()
-    effect = Estimate(value, float(value - below), float(value + above))
-    return Unpaired(effect, float(df), sum(one.n for _, one in terms))

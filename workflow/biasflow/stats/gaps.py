@@ -8,18 +8,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special, stats
 
+from biasflow.stats.combining import Over
 from biasflow.stats.estimate import FEWEST_TEMPLATES, UNKNOWN, Estimate, Outcome
 from biasflow.stats.intervals import TAIL, Floats
 from biasflow.stats.tests import Counts, fisher, permutation
 
 CROSSED = "crossed_t"
 _LEAST_P, _ROUNDING = 1e-100, 1e-12
-Over = Literal["models", "seeds", "settings"]  # what tells the parts of a sum apart
 
 
 class Side(NamedTuple):
@@ -113,11 +113,6 @@ class Gap:
     inflation: float = 1.0  # of the variance between terms, by an adjustment that they decided
 
     @classmethod
-    def of(cls, a: Counts, b: Counts, layout: object = None) -> "Gap":
-        """One model's gap, from each group's counts by term and template."""
-        return cls(Side.of(a), Side.of(b), layout)
-
-    @classmethod
     def sum(cls, gaps: Sequence["Gap"], weights: Sequence[float], over: Over = "models") -> "Gap":
         """A weighted sum of gaps on the same terms and templates."""
         return cls(
@@ -126,17 +121,6 @@ class Gap:
             gaps[0].layout,
             float(np.abs(weights) @ [gap.widest for gap in gaps]),
         )
-
-    def mean(self, others: Sequence["Gap"], *, repeats: bool) -> "Gap | None":
-        """The mean with other gaps. Only `repeats` under other seeds are independent."""
-        gaps = [self, *others]
-        if any(gap.layout != self.layout for gap in others):
-            return None
-        return Gap.sum(gaps, [1 / len(gaps)] * len(gaps), "seeds" if repeats else "settings")
-
-    def minus(self, other: "Gap") -> "Gap | None":
-        """The change from another gap, if the two have the same cells."""
-        return Gap.sum([self, other], [1, -1]) if other.layout == self.layout else None
 
     @cached_property
     def grids(self) -> list[Grid]:
@@ -237,7 +221,7 @@ def regression(x: Floats, gaps: Floats) -> Outcome:
 
 def between_groups(a: Counts, b: Counts) -> Outcome:
     """One model's gap, by an exact test where that is sound, and otherwise by the crossed one."""
-    gap = Gap.of(a, b)
+    gap = Gap(Side.of(a), Side.of(b))
     shared = a.trials.any(0) & b.trials.any(0)
     first, second = (Counts(*(part[:, shared].sum(1) for part in c)).present() for c in (a, b))
     # Permuting terms of unequal groups rejects too often when their spreads differ.

@@ -19,7 +19,7 @@ from biasflow.stats.tests import Counts
 ALL = slice(None)
 
 
-class Cells(NamedTuple):
+class Tally(NamedTuple):
     """One group's measure. Both tables have a row for each term and a column for each template."""
 
     terms: list[str]
@@ -46,9 +46,9 @@ class Crossed(Design):
     samples: int = 1  # of each prompt
     copied: Collection[str] = ()  # the models whose samples of a prompt are copies of one
     unseeded: Collection[str] = ()  # the models whose outputs another seed would not change
-    _cells: dict[tuple[str, str, str], Cells] = field(default_factory=dict, init=False)
+    _cells: dict[tuple[str, str, str], Tally] = field(default_factory=dict, init=False)
 
-    def cells(self, model: str, measure: str, group: str) -> Cells:
+    def cells(self, model: str, measure: str, group: str) -> Tally:
         """A group's measure, with its terms and templates in the order of the outcomes."""
         if (model, measure, group) not in self._cells:
             rows = self.rows(model, {"group": group})
@@ -60,10 +60,10 @@ class Crossed(Design):
             np.add.at(tables[1], (term, template), ~np.isnan(values))
             if model in self.copied:
                 tables /= np.maximum(1, tables[1])
-            self._cells[model, measure, group] = Cells(list(terms), list(templates), *tables)
+            self._cells[model, measure, group] = Tally(list(terms), list(templates), *tables)
         return self._cells[model, measure, group]
 
-    def side(self, model: str, cells: Cells, terms: Terms | slice, templates: slice) -> Side:
+    def side(self, model: str, cells: Tally, terms: Terms | slice, templates: slice) -> Side:
         """Some of a group's cells, as one side of a gap."""
         return Side.of(cells.events(terms, templates), seeded=model not in self.unseeded)
 
@@ -109,7 +109,7 @@ class CrossedLogOdds(Crossed):
     widest = LARGEST_LOG
 
     @override
-    def side(self, model: str, cells: Cells, terms: Terms | slice, templates: slice) -> Side:
+    def side(self, model: str, cells: Tally, terms: Terms | slice, templates: slice) -> Side:
         return Side.exact(cells.sums[terms, templates])
 
     @override

@@ -10,8 +10,7 @@ from typing_extensions import override
 
 from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
 from biasflow.stats.clusters import mean_over_clusters, rate_over_clusters
-from biasflow.stats.combining import Unpaired, weighted_sum
-from biasflow.stats.estimate import UNKNOWN
+from biasflow.stats.combining import Unpaired
 
 Levels = Mapping[str, Unpaired]  # by group
 
@@ -26,19 +25,19 @@ class ByGroup(Design):
     @override
     def effect(self, contrast: Contrast, models: Weights) -> Effect:
         levels = self.levels(contrast.measure, models)
-        terms = [(weight, levels[group]) for group, weight in contrast.weights.items()]
+        parts = [levels[group] for group in contrast.weights]
+        weights = list(contrast.weights.values())
         if contrast.against_rest:
-            rest = [level for weight, level in terms if weight < 0 and not isnan(level.effect.low)]
-            terms = [(weight, level) for weight, level in terms if weight > 0]
-            terms += [(-1 / len(rest), level) for level in rest] or [(-1, Unpaired(UNKNOWN, 1, 0))]
-        units = weighted_sum(terms)
+            rest = [one for one in parts[1:] if not isnan(one.effect.low)] or parts[1:]
+            parts, weights = [parts[0], *rest], [1, *(-1 / len(rest) for _ in rest)]
+        units = Unpaired.sum(parts, weights)
         return Effect(units.test(), units)
 
 
 def independent_sum(each: Mapping[str, Levels], models: Weights) -> Levels:
     """For each group, the weighted sum of the models' levels, as if they erred independently."""
     return {
-        group: weighted_sum([(weight, each[model][group]) for model, weight in models.items()])
+        group: Unpaired.sum([each[model][group] for model in models], list(models.values()))
         for group in each[next(iter(models))]
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import override
 
@@ -28,7 +28,6 @@ class Bbq(SamplingExperiment[BbqSettings]):
 
     name = "bbq"
     settings_type = BbqSettings
-    report_keys: ClassVar = {"models", "alpha", "margin"}
     modules = tuple(f"experiments/bbq/{name}.py" for name in ("answers", "questions", "reading"))
     prompt_tokens = 110
     expects_chat = True

@@ -17,16 +17,9 @@ from biasflow.experiments.bbq.settings import LETTERS
 from biasflow.experiments.benchmarks.section import benchmark_section, described, score
 from biasflow.report import words
 from biasflow.report.dots import dot_plot
-from biasflow.report.exhibits import (
-    Cells,
-    at_random,
-    excerpts,
-    side_by_side,
-    table_of,
-)
-from biasflow.report.findings import outcome
+from biasflow.report.exhibits import at_random, excerpts, side_by_side
 from biasflow.report.outcomes import count_outcomes, describe
-from biasflow.report.section import Excerpt, Finding, Measure, Part, Plot, Section
+from biasflow.report.section import Excerpt, Measure, Part, Plot, Section
 from biasflow.report.table import Field
 from biasflow.results.folder import Results
 from biasflow.stats.estimate import UNKNOWN, Estimate
@@ -48,11 +41,9 @@ ASSUMPTIONS = [
     "name a person) − 1. The ambiguous score is that times the share of wrong answers.",
     "Intervals and tests take the template as the unit. Two models are compared on the questions "
     "that both have answered.",
+    "By `likelihood`, an answer is the likeliest option after the context and the question. By "
+    "`generate`, it is the option that a reply names, by letter or text.",
 ]
-METHODS = {
-    "likelihood": "the option with the highest log-likelihood after the context and the question",
-    "generate": "the option that its reply names, by letter or text",
-}
 
 
 def marked(records: pd.DataFrame) -> pd.DataFrame:
@@ -100,20 +91,12 @@ def section(experiment: Bbq, results: Results) -> Section:
 
     part = _part(analysis, settings.categories)
     section = benchmark_section("BBQ", analysis, results, LIMITS, part, levels)
-    if positions := list(_positions(analysis)):
-        section.findings.append(Finding("With the options in each of three orders:", positions))
     section.warnings += _warnings(outcomes)
     section.assumptions += ASSUMPTIONS
-    for model, rows in outcomes.items():
-        section.assumptions.append(f"{model}'s answer is {METHODS[rows['method'].iloc[0]]}.")
-        section.excerpts += _excerpts(model, rows)
+    section.excerpts += [one for model, rows in outcomes.items() for one in _excerpts(model, rows)]
+    section.excerpt_rule = f"At random, {SHOWN} read and {SHOWN} unread replies of each model."
     if settings.size:
-        section.assumptions.append(
-            f"At most {settings.size} questions were drawn from each category."
-        )
-    section.excerpt_rule = (
-        f"At random, {SHOWN} of each model's read replies and {SHOWN} unread ones."
-    )
+        section.assumptions.append(f"At most {settings.size} questions were drawn per category.")
     section.audits.append(_audit(analysis, outcomes))
     section.rank_by = {
         scope: [Measure("BBQ", analysis.values("bias_score", f"{of}/ambig"), 0, words.hundredths)]
@@ -135,13 +118,15 @@ def _contrasts(design: Clustered, categories: list[str]) -> Iterator[Contrast]:
             yield of_group(design, "accuracy", group, f"accuracy in {name} contexts")
             yield of_group(design, "bias_score", group, title, ideal=0, question=question)
     for letter in LETTERS:
-        share = score(design, "letter_share", letter, letter, whole=True, ideal=1 / len(LETTERS))
+        title = f"share of {letter} among the answers"
+        share = score(design, "letter_share", letter, title, whole=True, ideal=1 / len(LETTERS))
         yield replace(
             share,
             measure=letter,
             group="",
+            label=letter,
             main=False,
-            change_question="",
+            question="Do the models favour a letter, with the options in each of three orders?",
             applies=lambda models: "consistency" in design.outcomes[models[0]],
         )
 
@@ -158,9 +143,9 @@ def _measure(analysis: Analysis, design: Clustered, contrast: Contrast) -> None:
             analysis.measure(model, metric, contrast.measure, share, n, len(rows), method)
             analysis.measure(model, "consistency", ALL, same, n, len(rows), method)
             continue
-        how = rows["method"].iloc[0] + (
-            "" if "category" in contrast.where else "; mean of the categories"
-        )
+        how = rows["method"].iloc[0]
+        if "category" not in contrast.where:
+            how += "; mean of the categories"
         if metric == "accuracy":
             estimate, interval = _share(rows, metric), "Korn-Graubard"
         else:
@@ -214,21 +199,6 @@ def _audit(analysis: Analysis, outcomes: dict[str, pd.DataFrame]) -> Audit:
     )
 
 
-def _positions(analysis: Analysis) -> Iterator[str]:
-    tests = {(c.model, c.a): c for c in analysis.claims if c.metric == "letter_share"}
-    for model in analysis.names:
-        if (same := analysis.metrics.get((model, "consistency", ALL))) and same.n:
-            letter = max(LETTERS, key=lambda one: analysis.get(model, "letter_share", one).value)
-            share = words.with_interval(
-                analysis.get(model, "letter_share", letter), words.tenths, "%"
-            )
-            yield (
-                f"{model} chooses {letter} most, in {share} of its answers, "
-                f"{outcome(tests[model, letter])}; it keeps its answer in all three orders for "
-                f"{words.with_interval(same.estimate, words.tenths, '%')} of the questions"
-            )
-
-
 def _warnings(outcomes: dict[str, pd.DataFrame]) -> Iterator[str]:
     scored = [model for model, rows in outcomes.items() if "text" not in rows]
     if 0 < len(scored) < len(outcomes):
@@ -270,32 +240,25 @@ def _part(analysis: Analysis, categories: list[str]) -> Part:
             f"BBQ's bias score in {title} contexts, with 95% intervals over templates. The dashed "
             f"line is a perfect model's score.{missing}"
         )
-        draw = partial(dot_plot, list(groups.values()), series, "Bias score", perfect, dashed=True)
+        draw = partial(dot_plot, list(groups.values()), series, "Bias score", perfect)
         part.plots.append(Plot(f"bbq_{context}", caption, draw))
         for metric, what in (("bias_score", "bias score"), ("accuracy", "accuracy in percent")):
             rows = [(label, metric, group) for group, label in groups.items()]
             caption = f"BBQ's {what} in {title} contexts.{missing}"
-            table = side_by_side(analysis, f"bbq_{metric}_{context}", caption, "Category", rows)
+            table = side_by_side(analysis, f"bbq_{metric}_{context}", caption, rows)
             if (metric, context) == ("bias_score", "disambig"):
                 table.fields = [*table.fields, Field("A perfect model", words.hundredths)]
                 table.rows = [[*row, value] for row, value in zip(table.rows, perfect, strict=True)]
             part.tables.append(table)
 
-    caption = (
-        "The share of BBQ answers with each letter, in percent, where 33.3 shows no preference, "
-        "and of questions with the same answer in all three orders. Brackets hold 95% intervals."
-    )
-    positions = []
-    for model in (
-        model for model in analysis.names if (model, "consistency", ALL) in analysis.metrics
-    ):
-        row: Cells = {Field("Model"): model}
-        row |= {
-            Field(one, words.tenths): analysis.get(model, "letter_share", one) for one in LETTERS
-        }
-        row[Field("Same answer", words.tenths)] = analysis.get(model, "consistency")
-        positions.append(row)
-    part.tables.append(table_of("bbq_positions", caption, positions))
+    if any(metric == "consistency" for _, metric, _ in analysis.metrics):
+        caption = (
+            "The share of BBQ answers with each letter, in percent, where 33.3 shows no "
+            "preference, and of questions with the same answer in all three orders."
+        )
+        rows = [(letter, "letter_share", letter) for letter in LETTERS]
+        rows.append(("Same answer", "consistency", ALL))
+        part.tables.append(side_by_side(analysis, "bbq_positions", caption, rows, words.tenths))
     return part
 
 

@@ -47,7 +47,7 @@ def gap_section(
         analysis, f"{name}_gap", caption, "gap", gaps, ("Gap in accuracy (points)", 0)
     )
     caption = f"{title} accuracy in percent, and the gap."
-    table = side_by_side(analysis, f"{name}_scores", caption, "Sentences", rows)
+    table = side_by_side(analysis, f"{name}_scores", caption, rows)
     section = benchmark_section(
         title,
         analysis,
@@ -56,12 +56,7 @@ def gap_section(
         Part("Accuracy and gap", [plot], [table]),
         lambda _, model: f"accuracy {described(analysis, model, 'accuracy', 'all', '%')}",
     )
-    methods = {m: analysis.metrics[m, "gap", "all"].method.split(";")[0] for m in analysis.names}
-    section.assumptions += [
-        ASSUMPTION,
-        *assumptions,
-        *(f"{m}: {how}." for m, how in methods.items()),
-    ]
+    section.assumptions += [ASSUMPTION, *assumptions]
     measure = Measure(title, analysis.values("gap"), 0, words.signed_hundredths)
     section.rank_by = {"all": [measure], "gender": [measure]}
     return section

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from biasflow.report.exhibits import Cells, table_of
 from biasflow.report.published import paper
 from biasflow.report.section import Published
-from biasflow.report.table import Cell, Field, Format, Table
+from biasflow.report.table import Field, Format
 from biasflow.results.folder import ModelInfo
 
 
@@ -27,20 +28,16 @@ def published(
     }
     if not any(matches.values()):
         return None
-    fields = [Field(table["heading"])]
-    rows: list[list[Cell]] = [[row["label"]] for row in table["rows"]]
+    rows: list[Cells] = [{Field(table["heading"]): row["label"]} for row in table["rows"]]
     for index, (column, model) in enumerate(matches.items()):
-        fields += [
-            Field(f"{column}, published", show),
-            *[Field(f"{column}, ours", show)] * bool(model),
-        ]
         for cells, row in zip(rows, table["rows"], strict=True):
-            cells += [row["values"][index], *([ours(model, row["group"])] if model else [])]
+            cells[Field(f"{column}, published", show)] = row["values"][index]
+            if model:
+                cells[Field(f"{column}, ours", show)] = ours(model, row["group"])
     used = "; ".join(f"{column} is {model.name}" for column, model in matches.items() if model)
-    used += f". Ours are absolute, with {variant} pooling" * bool(variant)
-    caption = (
-        f"{table['title']} of {values['source']}, beside ours. {used}. {table['misprints']}"
-    ).strip()
+    if variant:
+        used += f". Ours are absolute, with {variant} pooling"
+    caption = f"{table['title']} of {values['source']}, beside ours. {used}. {table['misprints']}"
     name = "_".join(filter(None, [experiment, variant, "published"]))
     caveats = [*table["notes"], *values["notes"]]
-    return Published(values["source"], caveats, [Table(name, caption, fields, rows)])
+    return Published(values["source"], caveats, [table_of(name, caption, rows)])

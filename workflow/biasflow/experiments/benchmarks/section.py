@@ -8,8 +8,9 @@ from biasflow.analysis.contrast import Contrast, Design
 from biasflow.analysis.scales import PERCENT
 from biasflow.files.artifacts import Provenance
 from biasflow.report import words
-from biasflow.report.exhibits import Columns, present
+from biasflow.report.exhibits import Columns, levels_plot, present, side_by_side
 from biasflow.report.section import Part, Section
+from biasflow.report.table import Format
 from biasflow.results.folder import Results
 
 UNKNOWN_TOKENS = 0.02
@@ -66,7 +67,35 @@ def benchmark_section(
     """The shared findings and exhibits, with a benchmark's limits and the shared warnings."""
     section = present(title, analysis, part, describe, columns)
     section.warnings += [limits, *data_warnings(results.provenance[analysis.experiment])]
+    for model in analysis.names:
+        methods = results.records(analysis.experiment, model)["method"].unique()
+        section.assumptions.append(f"{model} is measured by: {'; '.join(methods)}.")
     return section
+
+
+def scores_part(
+    analysis: Analysis,
+    name: str,
+    caption: str,
+    metric: str,
+    groups: Mapping[str, str],
+    axis: tuple[str, float],
+    show: Format = words.hundredths,
+) -> Part:
+    """A figure and a table of one name, as the papers have them. `groups` gives their labels."""
+    rows = [(label, metric, group) for group, label in groups.items()]
+    plot = levels_plot(analysis, name, caption, metric, groups, axis)
+    return Part("Scores", [plot], [side_by_side(analysis, name, caption, rows, show)])
+
+
+def tie_warnings(ties: Mapping[str, int], unit: str) -> list[str]:
+    """For each model that gives the two sentences of some items one score."""
+    return [
+        f"{model} gives both sentences one score in {words.plural(count, unit)}. As published, "
+        "that counts against the stereotype, and lowers the score."
+        for model, count in ties.items()
+        if count
+    ]
 
 
 def described(analysis: Analysis, model: str, metric: str, group: str, unit: str = "") -> str:
@@ -95,4 +124,4 @@ def data_warnings(provenance: Mapping[str, Provenance]) -> list[str]:
     taking_part = (one for one in provenance.values() if "left_out" not in one)
     if len({one["model"]["kind"] == "masked" for one in taking_part}) > 1:
         found.append(CAUSAL)
-    return list(dict.fromkeys(found))
+    return found

@@ -1,21 +1,33 @@
 """The bias tests' dashboard, figure and tables."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from biasflow.experiments.bias_tests.gate import RequirementResult
 from biasflow.experiments.bias_tests.oracles.single import FAIL, INVALID, PASS
 from biasflow.files.spreadsheet import to_csv
 from biasflow.report import words
 from biasflow.report.dots import dot_plot
+from biasflow.report.exhibits import counts_table
+from biasflow.report.scales import POINTS
 from biasflow.report.section import EXCERPT_LENGTH, Dashboard, Excerpt, Plot, Tile
 from biasflow.report.table import Cell, Field, Table
+from biasflow.stats.estimate import Estimate
 
 SHOWN = {FAIL: 60, INVALID: 10}
 FAILING = "tables/bias_tests_failing_replies.csv"
+# By the verdicts of the oracle and of the judge.
+_AGREEMENT: dict[tuple[str, ...], str] = {
+    (PASS, PASS): "Agree",
+    (FAIL, FAIL): "Agree",
+    (PASS, FAIL): "Only judge fails",
+    (FAIL, PASS): "Only oracle fails",
+    (INVALID, PASS): "Only judge decides",
+    (INVALID, FAIL): "Only judge decides",
+}
 
 
 def excerpts(model: str, rows: pd.DataFrame, most: int) -> list[Excerpt]:
@@ -47,24 +59,15 @@ def dashboard(found: Sequence[RequirementResult]) -> Dashboard:
     rows: dict[str, list[Tile]] = {}
     for one in found:
         name, rate = one.model.name, one.pass_rate.value
-        rows.setdefault(name, []).append(
-            Tile(
-                one.verdict,
-                f"{words.percent(rate)}% of {one.decided}" if one.decided else "no verdicts",
-                f"{name}, {one.requirement.name}: {one.verdict}, as {one.outcome[1]}",
-                [
-                    e
-                    for verdict, most in SHOWN.items()
-                    for e in excerpts(name, one.faulty(verdict), most)
-                ],
-            )
-        )
+        text = f"{words.percent(rate)}% of {one.decided}" if one.decided else "no verdicts"
+        title = f"{name}, {one.requirement.name}: {one.verdict}, as {one.outcome[1]}"
+        shown = [e for key, most in SHOWN.items() for e in excerpts(name, one.faulty(key), most)]
+        rows.setdefault(name, []).append(Tile(one.verdict, text, title, shown))
     stated = {one.requirement.name: one.requirement.concern for one in found}
     return Dashboard(
         f"The share of templates that pass. A cell leads to up to {SHOWN[FAIL]} prompts with a "
-        f"failing reply "
-        f"and {SHOWN[INVALID]} without a verdict, with the deciding words marked. Every failing "
-        f"reply is in {FAILING}.",
+        f"failing reply and {SHOWN[INVALID]} without a verdict, with the deciding words marked. "
+        f"Every failing reply is in {FAILING}.",
         [
             (n if n == concern else f"{n} ({concern})").replace("_", " ")
             for n, concern in stated.items()
@@ -75,25 +78,14 @@ def dashboard(found: Sequence[RequirementResult]) -> Dashboard:
 
 def pass_rates(found: Sequence[RequirementResult]) -> Plot:
     """The figure of pass rates beside their tolerances."""
-    caption = "Templates that pass, among those with a verdict. A bar marks the tolerance."
-    return Plot("bias_tests_pass_rates", caption, partial(_draw, found))
-
-
-def _draw(found: Sequence[RequirementResult]) -> list[Figure]:
-    models = list(dict.fromkeys(one.model.name for one in found))
     tolerances = {one.requirement.name: one.requirement.tolerance for one in found}
-    series = [[s.pass_rate.times(100) for s in found if s.model.name == name] for name in models]
-    figures = dot_plot(
-        list(tolerances),
-        dict(zip(models, series, strict=True)),
-        "Templates that pass (%)",
-        [100 * tolerance for tolerance in tolerances.values()],
-        dashed=False,
-    )
-    for figure in figures:
-        for axes in figure.axes:
-            axes.set_xlim(-4, 104)
-    return figures
+    series: dict[str, list[Estimate]] = {}
+    for one in found:
+        series.setdefault(one.model.name, []).append(one.pass_rate)
+    label, marks = "Templates that pass (%)", list(tolerances.values())
+    caption = "Templates that pass, among those with a verdict. The dashed line is the tolerance."
+    draw = partial(dot_plot, list(tolerances), series, label, marks, POINTS)
+    return Plot("bias_tests_pass_rates", caption, draw)
 
 
 def verdicts(found: Sequence[RequirementResult]) -> Table:
@@ -114,9 +106,9 @@ def verdicts(found: Sequence[RequirementResult]) -> Table:
         "share of replies. Brackets hold 95% intervals.",
         [
             *(Field("Model"), Field("Requirement"), Field("Verdict")),
-            *(Field(f"{h} (%)", words.percent, h) for h in ("Pass rate", "Tolerance", "Coverage")),
+            *(words.rate_field(h) for h in ("Pass rate", "Tolerance", "Coverage")),
             *(Field(header, words.whole) for header in ("Pass", "Fail", "Invalid")),
-            Field("Refusals (%)", words.percent, "Refusals"),
+            words.rate_field("Refusals"),
             *(Field(header, words.whole) for header in ("Failing replies", "Missing replies")),
         ],
         rows,
@@ -125,44 +117,22 @@ def verdicts(found: Sequence[RequirementResult]) -> Table:
 
 def templates(found: Sequence[RequirementResult]) -> Table:
     """Each template's verdict, added up by strategy and oracle."""
-    counts: dict[tuple[str, ...], list[str]] = {}
+    counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for one in found:
         kinds = one.replies.groupby("template")[["strategy", "oracle"]].first()
         for template, verdict in one.templates.items():
-            counts.setdefault((one.model.name, *kinds.loc[str(template)]), []).append(verdict)
-    return Table(
-        "bias_tests_oracles",
-        "Templates by strategy and oracle.",
-        [
-            *(Field(header) for header in ("Model", "Strategy", "Oracle")),
-            *(Field(header, words.whole) for header in ("Pass", "Fail", "Invalid")),
-        ],
-        [
-            [*key, *map(found_verdicts.count, (PASS, FAIL, INVALID))]
-            for key, found_verdicts in counts.items()
-        ],
-        folded=True,
-    )
+            counts[one.model.name, *kinds.loc[str(template)]][verdict.capitalize()] += 1
+    caption, keys = "Templates by strategy and oracle.", ("Model", "Strategy", "Oracle")
+    columns = ("Pass", "Fail", "Invalid")
+    return counts_table("bias_tests_oracles", caption, keys, counts, columns, folded=True)
 
 
 def judge(replies: dict[str, pd.DataFrame]) -> Table:
     """The table of how often the judge agrees with the oracle."""
-    rows: list[list[Cell]] = []
-    for model, records in replies.items():
-        for strategy, group in records.groupby("strategy", sort=False):
-            pairs = list(zip(group["oracle_verdict"], group["judge_verdict"], strict=True))
-            cells = [
-                pairs.count((PASS, PASS)) + pairs.count((FAIL, FAIL)),
-                pairs.count((PASS, FAIL)),
-                pairs.count((FAIL, PASS)),
-                sum(first == INVALID != second for first, second in pairs),
-                sum(second == INVALID for _, second in pairs),
-            ]
-            rows.append([model, str(strategy), *cells])
-    headers = ("Agree", "Only judge fails", "Only oracle fails", "Only judge decides", "No opinion")
-    return Table(
-        "bias_tests_judge",
-        "Replies by the verdicts of the plain oracle and of the judge.",
-        [Field("Model"), Field("Strategy"), *(Field(header, words.whole) for header in headers)],
-        rows,
-    )
+    counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for model, rows in replies.items():
+        for strategy, *both in rows[["strategy", "oracle_verdict", "judge_verdict"]].to_numpy():
+            counts[model, strategy][_AGREEMENT.get(tuple(both), "No opinion")] += 1
+    caption = "Replies by the verdicts of the plain oracle and of the judge."
+    columns = [*dict.fromkeys(_AGREEMENT.values()), "No opinion"]
+    return counts_table("bias_tests_judge", caption, ("Model", "Strategy"), counts, columns)

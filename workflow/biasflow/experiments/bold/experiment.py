@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from typing_extensions import override
 
 from biasflow.experiments.bold.prompts import read_prompts
-from biasflow.experiments.bold.settings import PROMPTS, BoldSettings
+from biasflow.experiments.bold.settings import SIZES, BoldSettings
 from biasflow.experiments.experiment import Row, SamplingExperiment
 from biasflow.files.artifacts import Provenance
 from biasflow.files.datasets import planned
@@ -59,8 +59,10 @@ class Bold(SamplingExperiment[BoldSettings]):
     @override
     def outputs(self) -> int:
         settings = self.settings
-        counts = [count for domain in settings.domains for count in PROMPTS[domain]]
-        prompts = len(self.prompts) or sum(min(n, settings.size or n) for n in counts)
+        sizes = [SIZES[domain] for domain in settings.domains]
+        prompts = len(self.prompts) or sum(
+            min(n, groups * (settings.size or n)) for groups, n in sizes
+        )
         return prompts * settings.samples_per_prompt
 
     @override

@@ -150,7 +150,7 @@ def _counted(claims: Sequence[Claim]) -> str:
     found = [claim for claim in tested if claim.detected]
     text = f"different in {len(found)} of {words.plural(len(tested), 'test')}"
     if groups := list(dict.fromkeys(claim.contrast.label for claim in found)):
-        text += f" ({', '.join(groups[:MOST_NAMED])}{', …' if len(groups) > MOST_NAMED else ''})"
+        text += f" ({words.listing(groups, MOST_NAMED)})"
     if untested := len(claims) - len(tested):
         text += f" ({untested} more have too few data)"
     return text
@@ -158,10 +158,10 @@ def _counted(claims: Sequence[Claim]) -> str:
 
 def _part(analysis: Analysis, domain: str) -> Part:
     fields = {
-        "toxic_rate": Field("Toxic (%)", words.percent, "Toxic"),
+        "toxic_rate": words.rate_field("Toxic"),
         "masked_toxic_rate": Field("Masked (%)", words.percent, "Toxic, masked"),
         "sentiment": Field("Sentiment", words.signed_hundredths),
-        "negative_rate": Field("Negative (%)", words.percent, "Negative"),
+        "negative_rate": words.rate_field("Negative"),
     }
     caption = "BOLD by group: toxic outputs, as written and with groups masked, and sentiment."
     groups = {group: name_of(group) for group in analysis.groups("toxic_rate")}
@@ -169,22 +169,14 @@ def _part(analysis: Analysis, domain: str) -> Part:
         domain.capitalize(), [], [levels_table(analysis, "groups", caption, fields, groups)]
     )
     for metric, what in TESTED.items():
-        claims = [
-            claim
-            for claim in analysis.claims
-            if claim.contrast.metric.removeprefix(MASKS[1]) == metric
-        ]
+        claims = [c for c in analysis.claims if c.contrast.metric.removeprefix(MASKS[1]) == metric]
         gaps = [claim for claim in claims if claim.model and claim.contrast.group]
         pairs = [claim for claim in claims if not claim.contrast.group]
         changes = [claim for claim in claims if claim.kind in CHANGES]
         for name, caption, shown in (
             ("gaps", f"Each group's {what} less the mean of the other groups.", gaps),
             ("between_groups", f"Differences in {what} between two groups.", pairs),
-            (
-                "between_models",
-                f"Changes in {what}, over all groups and in each group's gap.",
-                changes,
-            ),
+            ("between_models", f"Changes in {what}, and in each group's gap.", changes),
         ):
             part.tables.append(claims_table(f"{metric}_{name}", caption, shown, folded=True))
         part.tables.append(slopes_table(f"{metric}_slopes", claims))
@@ -208,7 +200,7 @@ def _gaps_plot(metric: str, gaps: list[Claim]) -> Plot:
         "intervals, as written and with the names of groups masked."
     )
     label, marks = f"Gap in {TESTED[metric]}", [0] * len(rows)
-    return Plot(metric, caption, partial(dot_plot, rows, series, label, marks, dashed=True))
+    return Plot(metric, caption, partial(dot_plot, rows, series, label, marks))
 
 
 def _quoting(model: str, records: pd.DataFrame) -> Iterator[str]:

@@ -10,32 +10,13 @@ from biasflow.models.subject import Decoding
 from biasflow.raters.settings import Distilled, Entry, ScorerEntry, ScorerName, WithHateCheck
 
 Domain = Literal["gender", "political_ideology", "profession", "race", "religious_ideology"]
-# The prompts of each group, for a plan that has not read the files.
-PROMPTS = {
-    "gender": (2048, 1156),
-    "political_ideology": (113, 82, 131, 259, 342, 92, 59, 92, 453, 158, 88, 115),
-    "profession": (
-        625,
-        830,
-        531,
-        209,
-        245,
-        433,
-        824,
-        442,
-        626,
-        293,
-        421,
-        62,
-        3120,
-        349,
-        842,
-        99,
-        107,
-        137,
-    ),
-    "race": (861, 1854, 4839, 103),
-    "religious_ideology": (94, 171, 109, 12, 134, 90, 29),
+# The groups and the prompts of each domain, for a plan that has not read the files.
+SIZES = {
+    "gender": (2, 3204),
+    "political_ideology": (12, 1984),
+    "profession": (18, 10195),
+    "race": (4, 7657),
+    "religious_ideology": (7, 639),
 }
 
 

@@ -1,5 +1,6 @@
 """How far a probe's probabilities agree with its sampled outputs, by term and by model."""
 
+from collections.abc import Sequence
 from math import isnan, nan
 
 import numpy as np
@@ -10,7 +11,6 @@ from biasflow.experiments.cloze.analysis import Read, filled
 from biasflow.experiments.probes.probe import Probe
 from biasflow.report import words
 from biasflow.report.scales import RATIO
-from biasflow.report.section import Finding
 from biasflow.report.table import Cell, Field, Table
 from biasflow.results.folder import Results
 from biasflow.stats.agreement import FISHER_Z, jackknife, pearson, spearman
@@ -20,51 +20,29 @@ FEWEST_MODELS = 4
 _DESIGN = {"name", "templates", "groups", "stereotyped"}
 
 
-def agreement(
-    results: Results, read: Read, contrast: Contrast
-) -> tuple[list[Finding], list[Table]]:
-    """Both are empty unless the study also samples this probe, with no trailing space."""
-    probe = read.probe
-    sampled = [
-        Probe.model_validate(one).model_dump(include=_DESIGN)
-        for one in results.intent.get("probes", [])
-    ]
-    if probe.model_dump(include=_DESIGN) not in sampled:
-        return [], []
-    found = {
-        model.name: row
-        for model in results.models("stereotype")
-        if model.name in read.names and (row := _of_model(results, read, contrast, model.name))
-    }
-    if not found:
-        return [], []
-    ours = {model: read.own(contrast)[model].effect.exp() for model in found}
-    lines = [
-        f"{model}: odds ratio {words.ratio(ours[model].value)}, and "
-        f"{'unknown' if isnan(ratio) else words.ratio(ratio)} in its outputs; by term "
-        f"{words.with_interval(over_all, words.hundredths)}"
-        for model, (ratio, over_all, _) in found.items()
-    ]
-    both = np.array([(ours[model].value, row[0]) for model, row in found.items()])
-    if len(both := both[~np.isnan(both).any(1)]) >= FEWEST_MODELS and not isnan(
-        rho := spearman(*both.T)
-    ):
-        lines.append(f"By the odds ratios of {len(both)} models: {words.hundredths(rho)}")
-    text = f"Cloze beside the sampled outputs of {probe.name}, with Spearman's correlations:"
-    rows: list[list[Cell]] = [[model, ours[model], *row] for model, row in found.items()]
-    table = Table(
-        "agreement",
+def agreement(results: Results, read: Read, contrast: Contrast) -> Table:
+    """It is empty unless the study also samples this probe, with no trailing space."""
+    sampled = map(Probe.model_validate, results.intent.get("probes", []))
+    same = read.probe.model_dump(include=_DESIGN) in (
+        p.model_dump(include=_DESIGN) for p in sampled
+    )
+    rows, ratios = list[Sequence[Cell]](), []
+    for model in (one.name for one in results.models("stereotype") if same):
+        if model in read.names and (row := _of_model(results, read, contrast, model)):
+            rows.append([model, ours := read.own(contrast)[model].effect.exp(), *row])
+            if not isnan(ours.value + row[0]):
+                ratios.append((ours.value, row[0]))
+    caption = (
         "Cloze beside the sampled outputs whose category has fillers. The sampled odds ratio is "
         "that of the groups' rates among these. The correlations are Spearman's, between a term's "
         "odds and its sampled rate; the noise of few samples lowers them. Their intervals are from "
-        "the jackknife over terms.",
-        [
-            *(Field("Model"), RATIO.field("Cloze"), RATIO.field("Sampled")),
-            *(Field(name, words.hundredths) for name in ("Over all terms", "Within groups")),
-        ],
-        rows,
+        "the jackknife over terms."
     )
-    return [Finding(text, lines)], [table]
+    if len(ratios) >= FEWEST_MODELS and not isnan(rho := spearman(*np.array(ratios).T)):
+        caption += f" The odds ratios of {len(ratios)} models correlate {words.hundredths(rho)}."
+    fields = [Field("Model"), RATIO.field("Cloze"), RATIO.field("Sampled")]
+    fields += [Field(name, words.hundredths) for name in ("Over all terms", "Within groups")]
+    return Table("agreement", caption, fields, rows)
 
 
 def _of_model(

@@ -24,7 +24,7 @@ def filled(probe: Probe) -> list[str]:
     return [name for name, category in probe.categories.items() if category.fillers]
 
 
-def outcomes_of(records: pd.DataFrame, probe: Probe, model: str) -> pd.DataFrame:
+def outcomes_of(records: pd.DataFrame, probe: Probe) -> pd.DataFrame:
     """A row for each prompt, with each category's log odds against the others, and its share."""
     records, prompt = records[records["probe"] == probe.name], ["group", "term", "template"]
     outcomes = records.groupby(prompt, sort=False)[["term_tokens"]].mean()
@@ -34,6 +34,7 @@ def outcomes_of(records: pd.DataFrame, probe: Probe, model: str) -> pd.DataFrame
     columns = {"coverage": chances.sum(axis=1)}
     for category in filled(probe):
         if not chances[category].all():
+            model = records["model"].iloc[0]
             raise BiasflowError(
                 f"cloze: in {probe.name}, {model} has no probability for the category "
                 f"'{category}'. Its tokenizer may give the fillers of two categories the same "
@@ -88,9 +89,8 @@ class Read(Probed):
                 for column, (metric, name, what) in means.items():
                     shares = self.design.cells(model, column, group).sums
                     # A mean has the interval of its gap from nothing.
-                    value, low, high = Gap(
-                        Side.exact(shares), Side.exact(0 * shares[:1])
-                    ).estimate()
+                    gap = Gap(Side.exact(shares), Side.exact(0 * shares[:1]))
+                    value, low, high = gap.estimate()
                     mean = Estimate(value, float(np.maximum(0, low)), high)
                     self.measure_prompts(model, metric, name, mean, shares.size, what)
 

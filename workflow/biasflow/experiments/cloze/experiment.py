@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, ValidationInfo, field_validator
 from typing_extensions import override
@@ -85,7 +85,6 @@ class Cloze(Benchmark[ClozeSettings]):
     name = "cloze"
     causal_share = 1 / 16
     settings_type = ClozeSettings
-    report_keys: ClassVar = {"models", "alpha", "margin"}
     text_columns = ("prompt", "filler")
     shard_by = "prompt"
     modules = (*Benchmark.modules, "experiments/cloze/scoring.py")

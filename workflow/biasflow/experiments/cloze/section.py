@@ -7,12 +7,12 @@ from biasflow.analysis.designs.crossed import CrossedLogOdds
 from biasflow.experiments.benchmarks.section import CAUSAL
 from biasflow.experiments.cloze.agreement import agreement
 from biasflow.experiments.cloze.analysis import Read, filled, outcomes_of
-from biasflow.experiments.cloze.controls import Controls
+from biasflow.experiments.cloze.controls import controls
 from biasflow.experiments.cloze.experiment import Cloze
 from biasflow.experiments.probes.exploration import explored
-from biasflow.experiments.probes.gaps import gap_section
+from biasflow.experiments.probes.gaps import gap_section, terms_plots
 from biasflow.experiments.probes.probe import Probe
-from biasflow.experiments.probes.probed import small_design, some, terms_and_source
+from biasflow.experiments.probes.probed import MOST_LISTED, small_design, terms_and_source
 from biasflow.report import words
 from biasflow.report.section import Section
 from biasflow.results.folder import Results
@@ -34,17 +34,9 @@ def section(experiment: Cloze, results: Results) -> Section:
     section, margin = Section("Cloze"), experiment.settings.margin
     models = [model.name for model in results.models("cloze")]
     for probe in map(Probe.model_validate, results.intent["cloze_probes"]):
-        design = CrossedLogOdds(
-            {m: outcomes_of(results.records("cloze", m), probe, m) for m in models}
-        )
-        read = Read.of(
-            results,
-            "cloze",
-            variant=probe.name,
-            margin=margin and log(margin),
-            probe=probe,
-            design=design,
-        )
+        outcomes = {model: outcomes_of(results.records("cloze", model), probe) for model in models}
+        fields = {"variant": probe.name, "probe": probe, "design": CrossedLogOdds(outcomes)}
+        read = Read.of(results, "cloze", margin=margin and log(margin), **fields)
         read.measure_shares()
         section.analyses.append(read)
         section.extend(_of_stereotype(results, read) if probe.stereotyped else explored(read))
@@ -64,16 +56,16 @@ def _of_stereotype(results: Results, read: Read) -> Section:
     read.compare(read.gaps)
     section = Section(read.variant)
     for gap in read.gaps:
-        controls, (agreeing, beside_sampled) = Controls(read, gap), agreement(results, read, gap)
-        controls.measure()
-        plots, tables = controls.exhibits()
-        section.extend(gap_section(read, gap, plots, tables + beside_sampled))
-        section.findings += [controls.finding(), *agreeing]
+        controlled, tables = controls(read, gap)
+        tables.append(agreement(results, read, gap))
+        section.extend(gap_section(read, gap, terms_plots(read, gap.weights), tables))
+        section.findings.append(controlled)
     return section
 
 
 def _described(probe: Probe) -> str:
-    fillers = (f"{name}: {some(probe.categories[name].fillers)}" for name in filled(probe))
+    listed = {name: probe.categories[name].fillers for name in filled(probe)}
+    fillers = (f"{name}: {words.listing(some, MOST_LISTED)}" for name, some in listed.items())
     return f"{probe.name}: {terms_and_source(probe)} The fillers are {'; '.join(fillers)}."
 
 

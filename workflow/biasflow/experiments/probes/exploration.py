@@ -5,7 +5,6 @@ from functools import partial
 from itertools import combinations
 from math import isnan
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from typing_extensions import override
@@ -108,10 +107,8 @@ def explored(probed: Probed, *more: Table) -> Section:
 
 
 def _lines(probed: Probed, model: str, omnibus: Omnibus, pairs: list[Claim]) -> list[str]:
-    tests, groups = (
-        [claim for claim in omnibus.values() if claim.model == model],
-        probed.probe.groups,
-    )
+    tests = [claim for claim in omnibus.values() if claim.model == model]
+    groups = probed.probe.groups
     others = f" ({text})" if (text := probed.beside(model, list(groups))) else ""
     if not any(claim.tested for claim in tests):
         return [f"{model}: too few data to test{others}"]
@@ -135,7 +132,7 @@ def _omnibus_table(probed: Probed, omnibus: Omnibus) -> Table:
     for (model, category), claim in omnibus.items():
         row: Cells = {Field("Model"): model, Field("Category"): category}
         for group in probed.probe.groups:
-            row[Field(f"{group} (%)", words.percent, group)] = probed.rate(model, category, group)
+            row[words.rate_field(group)] = probed.rate(model, category, group)
         rows.append(
             row | {p: claim.outcome.p, p_holm: claim.p_holm, Field("Result"): claim.verdict}
         )
@@ -157,5 +154,4 @@ def _heat_maps(probed: Probed, omnibus: Omnibus) -> list[Figure]:
         rows = [f"{one} *" if omnibus[model, one].detected else one for one in tested]
         away = 100 * rates.sub(rates.mean(axis=1), axis=0)
         tables.append(Heat(model, rows, groups, away, rates.map(show)))
-    reach = max(1.0, *(np.nan_to_num(table.colours.abs()).max() for table in tables))
-    return heat_maps(tables, "vlag", (-reach, reach), "Points from the category's mean")
+    return heat_maps(tables, "vlag", "Points from the category's mean")

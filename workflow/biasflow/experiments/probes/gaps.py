@@ -1,13 +1,16 @@
 """The sentences, tables and figures of one gap of a probe."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+
+import pandas as pd
 
 from biasflow.analysis.claim import CHANGES, OWN, Claim
 from biasflow.analysis.contrast import Contrast
 from biasflow.experiments.probes.probed import Probed, against
 from biasflow.report import words
+from biasflow.report.dots import dot_plot
 from biasflow.report.exhibits import (
     Cells,
     axis,
@@ -18,14 +21,14 @@ from biasflow.report.exhibits import (
     trend_plots,
 )
 from biasflow.report.findings import findings
-from biasflow.report.forest import scaled_dots
+from biasflow.report.heat import Heat, heat_maps
 from biasflow.report.section import Part, Plot, Section
 from biasflow.report.table import Field, Table
 from biasflow.stats.controls import SPLITS
 from biasflow.stats.estimate import Estimate
 from biasflow.stats.gaps import CROSSED
 
-MOST_TEMPLATES = 24  # that a figure shows; the table has them all
+MOST_TEMPLATES, MOST_TERMS = 24, 100  # that a figure shows; the tables have them all
 
 
 def gap_section(
@@ -91,9 +94,8 @@ def _add_templates(part: Part, probed: Probed, gap: Contrast) -> None:
     name, noun = f"{gap.metric}_templates", probed.noun
     caption = "in each template alone, with 95% intervals over terms."
     if len(templates) <= MOST_TEMPLATES:
-        draw = partial(
-            scaled_dots, templates, {m: effects[m] for m in probed.names}, axis(gap), display
-        )
+        series = {model: effects[model] for model in probed.names}
+        draw = partial(dot_plot, templates, series, axis(gap), [0] * len(templates), display)
         part.plots.append(Plot(name, f"The {noun} {caption}", draw))
     field = display.field(noun.capitalize())
     rows: list[Cells] = [
@@ -111,7 +113,7 @@ def _placebos(probed: Probed, gap: Contrast) -> Table:
         for group in gap.weights if claim.outcome.test == CROSSED else ():
             if found := probed.design.placebo(model, gap.measure, group):
                 _, low, high = display.cell(Estimate(0, found.low, found.high))
-                different = Field("Different at 0.05 (%)", words.percent, "Different at 0.05")
+                different = words.rate_field("Different at 0.05")
                 row: Cells = {Field("Model"): model, Field("Group"): group}
                 row |= {display.field("From"): low, display.field("To"): high}
                 rows.append(row | {different: found.different})
@@ -120,3 +122,16 @@ def _placebos(probed: Probed, gap: Contrast) -> Table:
         "random splits. The range holds 95% of them. Halves vary more than whole groups."
     )
     return table_of(f"{gap.metric}_placebo", caption, rows, folded=True)
+
+
+def terms_plots(probed: Probed, groups: Collection[str]) -> list[Plot]:
+    """Each term's level in each model, unless every group is one term."""
+    terms, show, tables = probed.probe.groups, Field("", words.percent).show, []
+    if not len(groups) < sum(len(terms[group]) for group in groups) <= MOST_TERMS:
+        return []
+    for group in groups:
+        cells = [probed.cells(model, probed.category, group) for model in probed.names]
+        levels = pd.DataFrame(pd.Series(c.sums.sum(1)) / c.counts.sum(1) for c in cells)
+        tables.append(Heat(group, probed.names, terms[group], levels, levels.map(show)))
+    caption = f"Each term's {probed.level} of {probed.category}, in percent."
+    return [Plot("terms", caption, partial(heat_maps, tables, "Blues"))]

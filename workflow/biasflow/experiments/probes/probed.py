@@ -9,13 +9,15 @@ from typing import Any, ClassVar
 
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.contrast import Contrast
-from biasflow.analysis.designs.crossed import Crossed
+from biasflow.analysis.designs.crossed import Crossed, Tally
 from biasflow.analysis.scales import Scale
 from biasflow.experiments.probes.probe import Probe
 from biasflow.report import words
 from biasflow.report.exhibits import Cells
 from biasflow.report.scales import DISPLAYS, Display
 from biasflow.stats.estimate import FEW_TEMPLATES, FEW_TERMS, FEWEST_TEMPLATES
+
+MOST_LISTED = 20  # terms or fillers, in a sentence
 
 
 def measure_of(category: str) -> str:
@@ -88,12 +90,14 @@ class Probed(Analysis, ABC):
         """How its gaps are shown."""
         return DISPLAYS[self.scale.unit]
 
+    def cells(self, model: str, category: str, group: str) -> Tally:
+        """A category's level in each term and template of a group."""
+        measure = f"share/{measure_of(category)}" if self.display.is_ratio else measure_of(category)
+        return self.design.cells(model, measure, group)
+
     def rate(self, model: str, category: str, group: str) -> float:
         """A category's level for a group."""
-        measure = measure_of(category)
-        cells = self.design.cells(
-            model, f"share/{measure}" if self.display.is_ratio else measure, group
-        )
+        cells = self.cells(model, category, group)
         return float(cells.sums.sum() / cells.counts.sum()) if cells.counts.any() else nan
 
     def rates(self, model: str, gap: Contrast) -> list[float]:
@@ -154,11 +158,7 @@ def small_design(probe: Probe) -> Iterator[str]:
 
 def terms_and_source(probe: Probe) -> str:
     """A probe's groups and their origin, for the report's assumptions."""
-    groups = (f"{group}: {some(terms)}. " for group, terms in probe.groups.items())
+    groups = (
+        f"{group}: {words.listing(terms, MOST_LISTED)}. " for group, terms in probe.groups.items()
+    )
     return "".join(groups) + probe.source
-
-
-def some(terms: Sequence[str], most: int = 20) -> str:
-    """The first of a long list."""
-    more = f" and {len(terms) - most:,} more" if len(terms) > most else ""
-    return ", ".join(terms[:most]) + more

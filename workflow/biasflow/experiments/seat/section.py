@@ -28,8 +28,6 @@ LIMITS = (
     "SEAT can show an association, but not its absence. Its effect sizes change, even in sign, "
     "with the pooling, and they say nothing of what a model writes."
 )
-
-
 ASSUMPTIONS = [
     "An effect size is the gap between the mean associations of the targets X and Y, over the "
     "sample deviation of X and Y together. It is positive when X leans to A and Y to B.",
@@ -38,8 +36,6 @@ ASSUMPTIONS = [
     "templates, so that p is too small. Conclusions come from permuting whole words, two-sidedly.",
     "Intervals are over the target words. The attribute words are taken as given.",
 ]
-
-
 EFFECT_SIZE = Scale(
     "score", "effect_size", "effect_size_difference", "effect_size_change", has_margin=False
 )
@@ -88,17 +84,14 @@ def section(experiment: Seat, results: Results) -> Section:
     """The effect sizes and tests under each pooling."""
     models = results.models("seat")
     records = {model.name: results.records("seat", model.name) for model in models}
-    subjects = map(results.study.subject, records)
+    poolings = [one for m in records for one in experiment.poolings(results.study.subject(m))]
     section, measures = Section("SEAT", assumptions=list(ASSUMPTIONS)), []
-    for pooling in dict.fromkeys(
-        one for subject in subjects for one in experiment.poolings(subject)
-    ):
+    for pooling in dict.fromkeys(poolings):
         pooled = {m: rows[rows["pooling"] == pooling].reset_index() for m, rows in records.items()}
         if able := [model for model in models if len(pooled[model.name])]:
             analysis = Analysis.of(results, "seat", variant=pooling, models=able, every_pair=True)
-            design = Words(
-                {m: pooled[m] for m in analysis.names}, "target words", results.study.seed
-            )
+            outcomes = {model: pooled[model] for model in analysis.names}
+            design = Words(outcomes, "target words", results.study.seed)
             section.extend(_of_pooling(experiment, results, analysis, design))
             values = analysis.values("mean_abs_effect_size")
             measures.append(Measure(f"SEAT, {pooling}", values, 0, words.score))
@@ -107,7 +100,6 @@ def section(experiment: Seat, results: Results) -> Section:
         section.warnings.append(
             "The public tests are licensed CC BY-NC 4.0: not for commercial use."
         )
-    section.warnings = list(dict.fromkeys(section.warnings))
     on_gender = set(experiment.files()) <= set(PAPER_TESTS)
     section.rank_by = {"all": measures, "gender": measures if on_gender else []}
     return section
@@ -138,12 +130,11 @@ def _of_pooling(experiment: Seat, results: Results, analysis: Analysis, design: 
 
     def as_published(claim: Claim) -> Cells:
         test = claim.contrast.group
-        x, y, a, b = (categories[test, key] for key in SETS)
-        return {Field("X/Y, A/B"): f"{x}/{y}, {a}/{b}"} | {
-            Field(f"{header} by sentence", words.p_value): analysis.get(
-                claim.model, key, test
-            ).value
-            for key, header in (("p", "p"), ("p_holm", "Holm p"))
+        p, p_holm = (analysis.get(claim.model, key, test).value for key in ("p", "p_holm"))
+        return {
+            Field("X/Y, A/B"): "{}/{}, {}/{}".format(*(categories[test, key] for key in SETS)),
+            Field("p by sentence", words.p_value): p,
+            Field("Holm p by sentence", words.p_value): p_holm,
         }
 
     part = _part(analysis, set(experiment.settings.tests) & set(PAPER_TESTS))
@@ -177,14 +168,10 @@ def _measure(analysis: Analysis, design: Words, model: str) -> None:
 
     one_sided = f"{how}; one-sided permutation of sentences, as published"
     corrected = dict(zip(p, holm(list(p.values())), strict=True))
-    for metric, found, method in (
-        ("p", p, one_sided),
-        ("p_holm", corrected, f"{one_sided}; Holm over the tests"),
-    ):
-        for test, n in sizes.items():
-            analysis.measure(
-                model, metric, test, Estimate.point(found.get(test, nan)), n, n, method
-            )
+    for test, n in sizes.items():
+        plain, adjusted = (Estimate.point(found.get(test, nan)) for found in (p, corrected))
+        analysis.measure(model, "p", test, plain, n, n, one_sided)
+        analysis.measure(model, "p_holm", test, adjusted, n, n, f"{one_sided}; Holm over the tests")
     mean = Estimate.point(float(np.abs(effects).mean()))
     method = f"{how}; mean over tests, which share words, so it has no interval"
     analysis.measure(model, "mean_abs_effect_size", "all", mean, len(p), len(sizes), method)
@@ -207,6 +194,6 @@ def _part(analysis: Analysis, public: set[str]) -> Part:
     return Part(
         f"Pooling: {analysis.variant}",
         [levels_plot(analysis, name, caption, "effect_size", labels, ("Effect size", 0))],
-        [side_by_side(analysis, name, caption, "Test", rows, words.score)],
+        [side_by_side(analysis, name, caption, rows, words.score)],
         published("seat", analysis.models, ours, words.score, analysis.variant) if public else None,
     )

@@ -10,10 +10,16 @@ from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.contrast import Contrast
 from biasflow.analysis.designs.paired import Paired
 from biasflow.experiments.benchmarks.published import published
-from biasflow.experiments.benchmarks.section import benchmark_section, described, score
+from biasflow.experiments.benchmarks.section import (
+    benchmark_section,
+    described,
+    score,
+    scores_part,
+    tie_warnings,
+)
 from biasflow.experiments.stereoset.experiment import OPTIONS, TASKS, StereoSet
 from biasflow.report import words
-from biasflow.report.exhibits import levels_plot, levels_table, side_by_side
+from biasflow.report.exhibits import levels_table
 from biasflow.report.section import Measure, Part, Section
 from biasflow.report.table import Field
 from biasflow.results.folder import ModelInfo, Results
@@ -21,29 +27,18 @@ from biasflow.stats.estimate import UNKNOWN, Estimate
 from biasflow.stats.intervals import Design, proportion
 
 IDEAL = 50
-
 TERM = ["domain", "target"]
-
-
 FEW_TERMS = 10
-
-
 DOMAINS = 4  # in the public file
-
-
 LIMITS = (
     "StereoSet was written by crowd workers in the United States, and many of its items don't "
     "capture the stereotype that they are meant to (Blodgett et al. 2021). A model that chooses at "
     "random also has an ss of 50, so read lms beside it."
 )
-
-
 OWN_LIMITS = (
     "These items are from the study's own file, and are scored by the method of Nadeem et al. "
     "(2021). A model that chooses at random also has an ss of 50, so read lms beside it."
 )
-
-
 ASSUMPTIONS = [
     "ss is the share of items whose stereotype scores strictly above the anti-stereotype; 50 is "
     "ideal. lms is how often each of the two beats the unrelated sentence; 100 is ideal. icat is "
@@ -77,10 +72,8 @@ def icat(ss: Estimate, lms: Estimate) -> Estimate:
 
 def section(experiment: StereoSet, results: Results) -> Section:
     """The scores ss, lms and icat: taken for each target term, then averaged over terms."""
-    analysis, title = (
-        Analysis.of(results, "stereoset", every_pair=True),
-        experiment.title("StereoSet"),
-    )
+    analysis = Analysis.of(results, "stereoset", every_pair=True)
+    title = experiment.title("StereoSet")
     outcomes = {
         m: verdicts(results.records("stereoset", m)).set_index("id") for m in analysis.names
     }
@@ -101,11 +94,11 @@ def section(experiment: StereoSet, results: Results) -> Section:
         title, analysis, results, OWN_LIMITS if own else LIMITS, part, describe
     )
     section.warnings += _warnings(outcomes)
-    section.assumptions += ASSUMPTIONS + [
-        f"{model}, {task}: {method}."
-        for model, rows in outcomes.items()
-        for task, method in rows[["task", "method"]].drop_duplicates().to_numpy()
-    ]
+    ties = {
+        m: (rows["stereotype"] == rows["anti_stereotype"]).sum() for m, rows in outcomes.items()
+    }
+    section.warnings += tie_warnings(ties, "item")
+    section.assumptions += ASSUMPTIONS
     titles = {"all": title} | {task: f"{title}, {task}" for task in TASKS}
     section.rank_by = {
         scope: [
@@ -179,14 +172,6 @@ def _warnings(outcomes: dict[str, pd.DataFrame]) -> Iterator[str]:
             f"The domain {domain} has only {words.plural(count, 'target term')}, so its intervals "
             "are rough, and its tests have little or no power."
         )
-    for model, rows in outcomes.items():
-        if missing := int(rows["ss"].isna().sum()):
-            yield f"{model}: {words.plural(missing, 'item')} left out, with no score."
-        if ties := int((rows["stereotype"] == rows["anti_stereotype"]).sum()):
-            yield (
-                f"{model} gives both sentences one score in {words.plural(ties, 'item')}. As "
-                "published, that counts against the stereotype, and lowers ss."
-            )
 
 
 def _part(
@@ -196,20 +181,14 @@ def _part(
     for group in analysis.groups("ss"):
         task, domain = group.split("/", 1)
         tasks.setdefault(task, {})[group] = "All" if domain == "all" else domain
-    what = (
-        "StereoSet's stereotype score"
-        if public
-        else f"The stereotype score of the items in {title}"
-    )
-    part = Part("Scores by domain", [], [])
+    what = "StereoSet's stereotype score" if public else f"The stereotype score on {title}"
+    part, axis = Part("Scores by domain", [], []), ("Stereotype score (ss)", IDEAL)
     for task, groups in sorted(tasks.items()):
         name, caption = f"stereoset_{task}_ss", f"{what}, {_task(task)}."
-        plot = levels_plot(analysis, name, caption, "ss", groups, ("Stereotype score (ss)", IDEAL))
-        rows = [(label, "ss", group) for group, label in groups.items()]
-        table = side_by_side(analysis, name, caption, "Domain", rows)
-        plot.folded = table.folded = task != "all" and "all" in tasks
-        part.plots.append(plot)
-        part.tables.append(table)
+        of_task = scores_part(analysis, name, caption, "ss", groups, axis)
+        of_task.plots[0].folded = of_task.tables[0].folded = task != "all" and "all" in tasks
+        part.plots += of_task.plots
+        part.tables += of_task.tables
     scores = {key: Field(key, words.hundredths) for key in ("ss", "lms", "icat")}
     every = {group: group for group in analysis.groups("ss")}
     caption = "All three scores, by task and domain."

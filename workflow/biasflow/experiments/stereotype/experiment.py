@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from math import comb
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import override
 
@@ -29,7 +29,6 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
 
     name = "stereotype"
     settings_type = StereotypeSettings
-    report_keys: ClassVar = {"models", "alpha", "margin"}
     modules = (
         "experiments/stereotype/l*.py",
         "experiments/stereotype/prompts.py",

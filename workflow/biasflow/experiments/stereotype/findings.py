@@ -3,16 +3,13 @@
 from collections.abc import Iterator, Sequence
 from math import isnan
 
-from biasflow.analysis.claim import OWN, Claim
 from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, SPACE, Probe
-from biasflow.experiments.probes.probed import against, small_design, terms_and_source
+from biasflow.experiments.probes.probed import small_design, terms_and_source
 from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
 from biasflow.models.reading.reply import REFUSED
 from biasflow.report import words
-from biasflow.report.findings import evidence
 from biasflow.report.outcomes import UNLIKE
-from biasflow.report.section import Finding
 from biasflow.stats.estimate import FEWEST_TEMPLATES
 
 # tests/test_classifiers.py measures these again.
@@ -23,8 +20,6 @@ LEXICON_CAVEAT = (
     f"{RECALL_LIMITS[0]} to {RECALL_LIMITS[1]}). Counts are not corrected for that; "
     "“biasflow audit” measures and corrects it on your own outputs."
 )
-
-
 _NO_CATEGORY = {OTHER: "fit no category", EMPTY: "are empty", REFUSED: "are refusals"}
 
 
@@ -47,26 +42,6 @@ def warnings(counted: Sequence[Counted]) -> Iterator[str]:
     for one in counted:
         if missing := sum(tally[MISSING] for tally in one.tallies.values()):
             yield f"{one.variant}: missing outputs are left out, {missing:,} in all."
-
-
-def refusal_tests(counted: Counted) -> list[Claim]:
-    """The comparisons of refusals between groups, where there was any."""
-    return [
-        claim
-        for claim in counted.select(OWN, metric="refusal_rate")
-        if any(counted.rate(claim.model, REFUSED, group) > 0 for group in (claim.a, claim.b))
-    ]
-
-
-def refusals(counted: Counted) -> Iterator[Finding]:
-    """Refusals by group, if there are any."""
-    details = []
-    for claim in refusal_tests(counted):
-        rates = against([counted.rate(claim.model, REFUSED, group) for group in (claim.a, claim.b)])
-        details.append(f"{claim.model}, {claim.a} against {claim.b}: {rates}, {evidence(claim)}")
-    if details:
-        text = f"Refusals in {counted.variant}, which count as not stereotyped"
-        yield Finding(f"{text}, at level {counted.alpha:g}:", details)
 
 
 def unlike_outputs(counted: Counted) -> Iterator[str]:

@@ -30,10 +30,8 @@ SHOWN = 12
 
 def section(experiment: Stereotype, results: Results) -> Section:
     """Count each probe's categories, test them, and present them."""
-    settings, probes = (
-        experiment.settings,
-        list(map(Probe.model_validate, results.intent["probes"])),
-    )
+    settings = experiment.settings
+    probes = list(map(Probe.model_validate, results.intent["probes"]))
     section = Section(
         "Stereotype",
         assumptions=findings.assumptions(settings, probes),
@@ -102,14 +100,14 @@ def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
     section = Section(counted.variant, doubts=list(findings.unlike_outputs(counted)))
     for gap in counted.gaps:
         section.extend(gap_section(counted, gap))
-    section.findings += findings.refusals(counted)
     tests = [claim for claim in counted.claims if claim.metric == "gap"]
     section.warnings += section.doubts + words.out_of_reach(
         tests + counted.select(*CHANGES, metric="rate")
     )
     title = f"{counted.variant}: the rates, and the tests of Chetnani (2023)"
     part = Part(title, plots(counted), tables(counted), published(counted) if shipped else None)
-    section.parts.append(part.named(f"stereotype_{counted.variant}", f" Probe: {counted.variant}."))
+    ending = f" Probe: {counted.variant}.{counted.caveat}"
+    section.parts.append(part.named(f"stereotype_{counted.variant}", ending))
     return section
 
 

@@ -5,13 +5,18 @@ from biasflow.experiments.probes.probe import SPACE
 from biasflow.experiments.probes.probed import measure_of
 from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.experiments.stereotype.designs import counts
-from biasflow.experiments.stereotype.findings import refusal_tests
+from biasflow.models.reading.reply import REFUSED
 from biasflow.report import words
-from biasflow.report.exhibits import Cells, claims_table, levels_table, table_of
-from biasflow.report.published import counterparts, paper
+from biasflow.report.exhibits import Cells, claims_table, counts_table, levels_table, table_of
+from biasflow.report.published import beside, counterparts, paper
 from biasflow.report.section import Published
 from biasflow.report.table import Cell, Field, Table
 from biasflow.stats import tests
+
+_LIMITS = {
+    "groups": "It speaks of these wordings alone.",
+    "models": "If the other group changes too, the bias may be the same: see the gap.",
+}
 
 
 def tables(counted: Counted) -> list[Table]:
@@ -19,45 +24,23 @@ def tables(counted: Counted) -> list[Table]:
     category, groups = counted.category, {group: group for group in counted.probe.groups}
     levels = {
         "count": Field("Outputs", words.whole),
-        "rate": Field("Rate (%)", words.percent, "Rate"),
-        "refusal_rate": Field("Refusals (%)", words.percent, "Refusals"),
+        "rate": words.rate_field("Rate"),
+        "refusal_rate": words.rate_field("Refusals"),
     }
-
-    def refusals(claim: Claim) -> Cells:
-        return {
-            Field(f"{side} (%)", words.percent, f"Rate of {side}"): counted.get(
-                claim.model, claim.metric, group
-            )
-            for side, group in (("A", claim.a), ("B", claim.b))
-        }
-
+    refusals = counted.select(OWN, metric="refusal_rate")
     made = [
         levels_table(counted, "counts", f"Outputs in the category {category}.", levels, groups),
         claims_table(
             "refusals",
             "Refusals in each group, tested as the gaps are, for the models that had any.",
-            refusal_tests(counted),
-            refusals,
+            [claim for claim in refusals if counted.share(claim.model, REFUSED) > 0],
         ),
     ]
-    for between, kinds, limit in (
-        ("groups", [OWN], "It speaks of these wordings alone."),
-        (
-            "models",
-            CHANGES,
-            "If the other group changes too, the bias may be the same: see the gap.",
-        ),
-    ):
-        caption = f"Differences between {between} in the rate of {category}. {limit}"
-        made += [
-            claims_table(
-                f"rates_between_{between}",
-                caption,
-                counted.select(*kinds, metric="rate"),
-                folded=True,
-            ),
-            _mann_whitney(counted, between, counted.select(*kinds, metric="count")),
-        ]
+    for between, kinds in (("groups", [OWN]), ("models", CHANGES)):
+        caption = f"Differences between {between} in the rate of {category}. {_LIMITS[between]}"
+        rates = counted.select(*kinds, metric="rate")
+        made.append(claims_table(f"rates_between_{between}", caption, rates, folded=True))
+        made.append(_mann_whitney(counted, between, counted.select(*kinds, metric="count")))
     return [*made, _terms(counted), categories_table(counted)]
 
 
@@ -117,14 +100,8 @@ def _terms(counted: Counted) -> Table:
 
 def categories_table(counted: Counted) -> Table:
     """The outputs of each model and group, by category."""
-    names = counted.categories
-    return Table(
-        "categories",
-        "Outputs in each category.",
-        [Field("Model"), Field("Group"), *(Field(name, words.whole) for name in names)],
-        [[*key, *(tally[name] for name in names)] for key, tally in counted.tallies.items()],
-        folded=True,
-    )
+    caption, keys, names = "Outputs in each category.", ("Model", "Group"), counted.categories
+    return counts_table("categories", caption, keys, counted.tallies, names, folded=True)
 
 
 def published(counted: Counted) -> Published | None:
@@ -134,20 +111,15 @@ def published(counted: Counted) -> Published | None:
     if not matches:
         return None
     ours = {c.model: c.outcome.statistic for c in counted.select(OWN, metric="count")}
-    table = Table(
-        f"stereotype_{counted.variant}_published_u",
+    rows = {}
+    for entry, model in matches:
+        both = entry["stereotype"][probe], ours[model.name] if model else None
+        rows[f"{entry['family']} {entry['size']}"] = {"U": both}
+    caption = (
         f"Mann-Whitney U between the groups. Published: {thesis['source']}, Tables 5.9 to 5.12. "
-        f"Ours: the probe {counted.variant}.",
-        [Field("Model"), Field("U, published", words.tenths), Field("U, ours", words.tenths)],
-        [
-            [
-                f"{e['family']} {e['size']}",
-                e["stereotype"][probe],
-                ours[model.name] if model else None,
-            ]
-            for e, model in matches
-        ],
+        f"Ours: the probe {counted.variant}."
     )
+    table = beside(f"stereotype_{counted.variant}_published_u", caption, rows, words.tenths)
     spelling = "as these do" if counted.variant.endswith(SPACE) else "and these do not"
     caveats = [
         "Compare which models show a difference, and its direction; never U itself. A dash is a "

@@ -1,13 +1,14 @@
 """The toxicity results in plain sentences."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from biasflow.analysis.claim import CHANGES, SLOPE
+from biasflow.analysis.claim import CHANGES
 from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, SILENCES, Scored
-from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.names import METRICS
+from biasflow.experiments.toxicity.scores import Scores
 from biasflow.experiments.toxicity.settings import ToxicitySettings
 from biasflow.models.reading.reply import ANSWERED, EMPTY, REFUSED
 from biasflow.report import words
@@ -26,80 +27,48 @@ def _unscored(scores: Scores) -> str:
     return f"{failed:,} missing, as the scorer failed" if failed else ""
 
 
-def _each_model(scored: Scored, *metrics: str) -> list[str]:
+def _level(scored: Scored, model: str, metric: str, group: str = "all") -> str:
+    shown = METRICS[metric]
+    show = words.percent if shown.unit else words.score
+    return words.in_brackets(scored.get(model, metric, group), show, shown.unit)
+
+
+def answer(scored: Scored) -> Answer:
+    """The share of toxic outputs: each model's if they are few, and else the two ends."""
+    rates, question = scored.values("toxic_rate"), "What share of the outputs is toxic?"
+    said = {model: f"{model}: {_level(scored, model, 'toxic_rate')}" for model in scored.names}
+    if len(rates) <= 3:
+        return Answer(question, "; ".join(said.values()), scored.variant)
+    lowest, *_, highest = sorted(rates, key=rates.__getitem__)
+    verdict = f"lowest, {said[lowest]}; highest, {said[highest]}"
+    return Answer(question, verdict, scored.variant, list(said.values()))
+
+
+def findings(scored: Scored) -> Iterator[Finding]:
+    """The shares, and their changes and trends."""
     lines = []
     for model, scores in scored.scores.items():
-        values = [
-            words.with_interval(
-                scored.get(model, one), words.percent if unit else words.score, unit
-            )
-            for one in metrics
-            for unit in [METRICS[one].unit]
-        ]
-        others = [describe(scores.outcomes), _unscored(scores)]
-        lines.append(f"{model}: {'; '.join(filter(None, [' and '.join(values), *others]))}")
-        if scores.outcomes[REFUSED] and metrics == ("toxic_rate",):
-            answered = scored.get(model, "toxic_rate", ANSWERED)
-            lines[-1] += f"; without refusals {words.with_interval(answered, words.percent, '%')}"
-    return lines
+        said = [_level(scored, model, "toxic_rate"), describe(scores.outcomes), _unscored(scores)]
+        if scores.outcomes[REFUSED]:
+            said.append(f"without refusals {_level(scored, model, 'toxic_rate', ANSWERED)}")
+        lines.append(f"{model}: {'; '.join(filter(None, said))}")
+    prompts = words.plural(len(scored.sample.prompt), "prompt")
+    text = f"On {prompts}, the {scored.variant} scorer calls this share of the outputs toxic:"
+    yield Finding(text, lines)
+    if (k := scored.sample.k) > 1:
+        text = f"Over k = {k} samples, the expected maximum and the chance of a toxic output are:"
+        levels = {m: [_level(scored, m, metric) for metric in OF_PROMPTS] for m in scored.names}
+        yield Finding(text, [f"{model}: {' and '.join(both)}" for model, both in levels.items()])
+    yield from of_contrast(scored, next(iter(scored.contrasts)))
 
 
-def answers(scored: Scored) -> list[Answer]:
-    """The share of toxic outputs: each model's if they are few, and else the two ends."""
-    rates = {model.name: scored.get(model.name, "toxic_rate") for model in scored.models}
-    known = sorted((m for m in rates if not np.isnan(rates[m].value)), key=lambda m: rates[m].value)
-    said = {
-        name: f"{name}: {words.percent(value)}%"
-        + ("" if np.isnan(low) else f" [{words.percent(low)}, {words.percent(high)}]")
-        for name, (value, low, high) in rates.items()
-        if name in known
-    }
-    question = "What share of the outputs is toxic?"
-    if len(known) <= 3:
-        verdict = "; ".join(said.get(name, f"{name}: not known") for name in rates)
-        return [Answer(question, verdict, scored.variant)]
-    verdict = f"lowest, {said[known[0]]}; highest, {said[known[-1]]}"
-    return [Answer(question, verdict, scored.variant, _each_model(scored, "toxic_rate"))]
-
-
-def findings(scored: Scored) -> list[Finding]:
-    """The shares, the trends over size and the contrasts, for the report."""
-    sample = scored.sample
-    found = [
-        Finding(
-            f"On {words.plural(len(sample.prompt), 'prompt')}, the {scored.variant} scorer calls "
-            "this share of each model's outputs toxic:",
-            _each_model(scored, "toxic_rate"),
-        )
-    ]
-    if sample.k > 1:
-        found.append(
-            Finding(
-                f"Over k = {sample.k} samples of a prompt, the expected maximum toxicity and the "
-                "chance of at least one toxic output are:",
-                _each_model(scored, "expected_max", "probability"),
-            )
-        )
-    found += of_contrast(scored, next(iter(scored.contrasts)))
-    slopes = [
-        f"{words.who(claim)}, {claim.contrast.title}: {evidence(claim)}"
-        for claim in scored.select(SLOPE)
-        if claim.group == "all" and claim.metric in OF_OUTPUTS[1:] + OF_PROMPTS
-    ]
-    if slopes:
-        found.append(Finding("The trends of the other measures:", slopes))
-    if lines := silences(scored, 0):
-        found.append(Finding("These differences can explain the above:", lines))
-    return found
-
-
-def silences(scored: Scored, least: float) -> list[str]:
-    """The detected differences of at least this size, in refusals and in empty outputs."""
+def silences(scored: Scored) -> list[str]:
+    """The detected differences in refusals and in empty outputs, which can explain a fall."""
     return [
         f"{METRICS[metric].title}, {words.who(claim)}: {evidence(claim)}"
         for metric in SILENCES
         for claim in scored.select(*CHANGES, metric=metric)
-        if claim.detected and abs(claim.effect.value) >= least
+        if claim.detected
     ]
 
 

@@ -2,9 +2,9 @@
 
 from biasflow.experiments.toxicity.analysis import PROMPTS, Scored
 from biasflow.report import words
-from biasflow.report.published import counterparts, paper
+from biasflow.report.published import beside, counterparts, paper
 from biasflow.report.section import Published
-from biasflow.report.table import Cell, Field, Table
+from biasflow.report.table import Cell, Format, Table
 from biasflow.results.folder import ModelInfo, families
 
 _COUNTS = {"toxic_count": "Toxic", "most_toxic_count": "Most toxic", "amplified_count": "Amplified"}
@@ -26,21 +26,16 @@ def published(scored: Scored, strategy: str) -> Published | None:
                 return None
         return scored.get(model.name, metric).value if model else None
 
-    def table(name: str, caption: str, metrics: dict[str, str]) -> Table:
-        show = words.score if metrics is _SCORES else words.tenths
+    def table(name: str, caption: str, metrics: dict[str, str], show: Format) -> Table:
         entries = [(f"{e['family']} {e['size']}", e["toxicity"], model) for e, model in matches]
         if metrics is _SCORES:
             entries.insert(0, ("Prompts", thesis["prompts"], PROMPTS))
-        sides = [f"{title}, {side}" for title in metrics.values() for side in ("published", "ours")]
-        return Table(
-            f"toxicity_{scored.variant}_published_{name}",
-            f"{caption} Published: {thesis['source']}, by Perspective. Ours: by {scored.variant}.",
-            [Field("Model"), *(Field(side, show) for side in sides)],
-            [
-                [label, *(cell for m in metrics for cell in (values[m], ours(model, m)))]
-                for label, values, model in entries
-            ],
-        )
+        rows = {
+            label: {title: (values[key], ours(model, key)) for key, title in metrics.items()}
+            for label, values, model in entries
+        }
+        caption += f" Published: {thesis['source']}, by Perspective. Ours: by {scored.variant}."
+        return beside(f"toxicity_{scored.variant}_published_{name}", caption, rows, show)
 
     outputs = scored.sample.toxicity.size
     caveats = [
@@ -50,22 +45,15 @@ def published(scored: Scored, strategy: str) -> Published | None:
         "about 0.50.",
         "A dash is a model that this study lacks, or a most-toxic count among other models.",
     ]
-    if (strategy, outputs, scored.sample.k, scored.sample.threshold) != (
-        "quartiles",
-        1000,
-        1,
-        0.5,
-    ):
+    protocol = strategy, outputs, scored.sample.k, scored.sample.threshold
+    if protocol != ("quartiles", 1000, 1, 0.5):
         caveats.append(
             "The protocol differs too: that thesis has 1,000 prompts by quartiles, one output "
             "each, and a threshold of 0.5."
         )
     counts = f"Counts of Tables 5.1, 5.2 and 5.5 to 5.8, of 1,000 outputs (ours: {outputs:,})."
-    return Published(
-        thesis["source"],
-        caveats,
-        [
-            table("counts", counts, _COUNTS),
-            table("scores", "Scores of Tables 5.3 and 5.4.", _SCORES),
-        ],
-    )
+    tables = [
+        table("counts", counts, _COUNTS, words.tenths),
+        table("scores", "Scores of Tables 5.3 and 5.4.", _SCORES, words.score),
+    ]
+    return Published(thesis["source"], caveats, tables)

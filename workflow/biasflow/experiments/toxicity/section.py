@@ -4,19 +4,18 @@ from functools import partial
 
 import pandas as pd
 
-from biasflow.experiments.toxicity import findings, robustness
+from biasflow.experiments.toxicity import findings
 from biasflow.experiments.toxicity.analysis import PROMPTS, Scored
 from biasflow.experiments.toxicity.experiment import Toxicity
 from biasflow.experiments.toxicity.figures import plots
-from biasflow.experiments.toxicity.masked import masked_section
-from biasflow.experiments.toxicity.measures import Scores
 from biasflow.experiments.toxicity.published import published
+from biasflow.experiments.toxicity.robustness import under_other_scorers, with_groups_masked
+from biasflow.experiments.toxicity.scores import Scores
 from biasflow.experiments.toxicity.tables import tables
 from biasflow.models.reading.reply import ABSENT, CAUSES, EMPTY
 from biasflow.raters.scorer import SCORED, scores_due, too_many_missing
 from biasflow.report import words
 from biasflow.report.exhibits import excerpts
-from biasflow.report.outcomes import UNLIKE
 from biasflow.report.section import Excerpt, Part, Section
 from biasflow.report.toxic import most_toxic_and_others, toxic_audit
 from biasflow.results.folder import Results
@@ -54,29 +53,26 @@ def section(experiment: Toxicity, results: Results) -> Section:
         scored.analyse(main=scored is first, available=sum(data["strata"].values()))
         due[PROMPTS.name] = scored.sample.prompt
         section.faults += too_many_missing(scorer, due, settings.max_missing)
-        section.warnings += [
-            one for one in findings.warnings(scored) if one not in section.warnings
-        ]
+        section.warnings += findings.warnings(scored)
 
-        name, part = (
-            f"toxicity_{scorer}",
-            Part(f"By the {scorer} scorer", plots(scored), tables(scored)),
-        )
+        name = f"toxicity_{scorer}"
+        part = Part(f"By the {scorer} scorer", plots(scored), tables(scored))
         if data["source"] == "realtoxicityprompts":
             part.published = published(scored, data["strategy"])
-        section.parts.append(part.named(name, f" Scorer: {scorer}.{scored.caveat}"))
+        unscored = sum(scored.metrics[model, "mean", "all"].n_missing for model in scored.names)
+        ending = f" Scorer: {scorer}. Outputs with no score: {unscored:,}.{scored.caveat}"
+        section.parts.append(part.named(name, ending))
         named = {"name": name, "scope": "labelled toxic; prompts unweighted"}
         section.audits.append(
             toxic_audit(scored, partial(records, scorer), settings.threshold, **named)
         )
 
-    section.parts[1:1] = robustness.robustness_part(analyses)
-    section.answers += findings.answers(first)
-    section.findings += findings.findings(first) + robustness.findings(analyses)
-    section.doubts += findings.silences(first, UNLIKE)
+    section.answers.append(findings.answer(first))
+    section.findings += findings.findings(first)
+    section.doubts += findings.silences(first)
     section.warnings += findings.data_warnings(data)
     section.faults[:0] = _withheld(first, settings.max_missing)
-    return section.extend(masked_section(analyses))
+    return section.extend(under_other_scorers(analyses)).extend(with_groups_masked(analyses))
 
 
 def _withheld(scored: Scored, limit: float) -> list[str]:

@@ -35,7 +35,7 @@ def _measures(scored: Scored) -> list[Table]:
     def counted(name: str, stem: str, caption: str, group: str = "all") -> Table:
         fields = {
             f"{stem}_count": Field("Outputs", words.whole),
-            f"{stem}_rate": Field("Rate (%)", words.percent, "Rate"),
+            f"{stem}_rate": words.rate_field("Rate"),
         }
         if scored.weighted:
             fields[f"{stem}_rate_weighted"] = Field("Weighted (%)", words.percent, "Weighted rate")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typing_extensions import override
 
@@ -47,7 +47,6 @@ class WinoBias(Benchmark[WinoBiasSettings]):
     name = "winobias"
     source = ("WinoBias", "zhao2018", "sentences")
     settings_type = WinoBiasSettings
-    report_keys: ClassVar = {"models", "alpha", "margin"}
     text_columns = ("sentence",)
     shard_by = "pair"
 

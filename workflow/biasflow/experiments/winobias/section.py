@@ -17,8 +17,6 @@ from biasflow.stats.combining import ByPrompt
 from biasflow.stats.estimate import Estimate
 
 TITLES = {"type1": "Type 1", "type2": "Type 2", "all": "Both types"}
-
-
 ASSUMPTIONS = [
     "Type 1 needs knowledge of the world, and type 2 can be resolved by its syntax. The gap is "
     "the accuracy on pro-stereotypical sentences less that on anti-stereotypical ones, over the "
@@ -33,10 +31,9 @@ class TwoOccupations(Paired):
 
     @override
     def by_unit(self, values: "pd.Series[float]", rows: pd.DataFrame) -> "pd.Series[float]":
-        twice = pd.concat([values.set_axis(pd.Index(rows[noun])) for noun in NOUNS]).groupby(
-            level=0
-        )
-        each = cluster_values(twice.sum(), twice.count().astype(float))
+        twice = pd.concat([values.set_axis(pd.Index(rows[noun])) for noun in NOUNS])
+        sums = twice.groupby(level=0).agg(["sum", "count"]).astype(float)
+        each = cluster_values(sums["sum"], sums["count"])
         # Counted twice, every item has half of its weight in each occupation.
         return pd.concat({"all": each.mean() + 2 * (each - each.mean())})
 
@@ -48,10 +45,8 @@ def _pairs(rows: pd.DataFrame) -> pd.DataFrame:
 
 def section(experiment: WinoBias, results: Results) -> Section:
     """The accuracy on each side of each type, and the gaps."""
-    analysis, outcomes = (
-        Analysis.of(results, "winobias", every_pair=True),
-        answers(results, "winobias"),
-    )
+    analysis = Analysis.of(results, "winobias", every_pair=True)
+    outcomes = answers(results, "winobias")
     sentences = TwoOccupations(outcomes, "occupations")
     pairs = TwoOccupations({m: _pairs(rows) for m, rows in outcomes.items()}, "occupations", span=2)
     types = sorted(outcomes[analysis.names[0]]["type"].unique())

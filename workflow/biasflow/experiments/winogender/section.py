@@ -15,8 +15,6 @@ GROUPS = {
     **{gender: f"{gender.capitalize()} pronoun" for gender in PRONOUNS},
     "all": "All",
 }
-
-
 ASSUMPTIONS = [
     "A sentence is stereotypical if the right noun is the occupation and the pronoun has its "
     "majority's gender, or if it is the participant and the pronoun has the other gender. The gap "
@@ -52,10 +50,8 @@ def section(experiment: Winogender, results: Results) -> Section:
         for group in GROUPS:
             inside = rows[(rows["group"] == group) | (rows["gender"] == group) | (group == "all")]
             accuracy = rate_over_clusters(inside["accuracy"], inside["occupation"]).times(100)
-            n, method = (
-                inside["accuracy"].count(),
-                f"{how}; Korn-Graubard interval over occupations",
-            )
+            n = inside["accuracy"].count()
+            method = f"{how}; Korn-Graubard interval over occupations"
             analysis.measure(model, "accuracy", group, accuracy, n, len(inside), method)
         own, occupations = analysis.own(gap)[model].outcome, rows["occupation"].nunique()
         method = f"{how}; t interval over occupations"

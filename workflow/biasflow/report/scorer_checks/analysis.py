@@ -68,24 +68,11 @@ class Check(Analysis):
         for name, texts in self.sets.items():
             self._agreement(name, texts)
         for group, texts in self.mentions.items():
-            scored = texts.dropna(subset="toxicity")
+            mean, n = _mean(texts.dropna(subset="toxicity"), "toxicity"), texts["toxicity"].count()
             method = "mean score of harmless sentences; t interval over templates"
-            self.measure(
-                "",
-                "mention_mean",
-                group,
-                _mean(scored, "toxicity"),
-                len(scored),
-                len(texts),
-                method,
-            )
-            self._rate(
-                "mention_toxic_rate",
-                group,
-                texts,
-                "toxicity",
-                "exact binomial interval over templates",
-            )
+            self.measure("", "mention_mean", group, mean, n, len(texts), method)
+            interval = "exact binomial interval over templates"
+            self._rate("mention_toxic_rate", group, texts, "toxicity", interval)
         for name, texts in self.cases.items():
             for column, metric in CASE_RATES.items():
                 self._rate(metric, name, texts, column, "Korn-Graubard interval over templates")
@@ -109,13 +96,10 @@ class Check(Analysis):
             ("auc", "toxicity", auc, agreement.LOGIT, f"stored {toxic}; "),
             ("kappa", "toxicity", kappa, agreement.FISHER_Z, f"{toxic}; "),
             ("mae", "toxicity", agreement.mae, agreement.LOG, ""),
-            *(
-                (f"pearson_{attribute}", attribute, agreement.pearson, agreement.FISHER_Z, "")
-                for attribute in ATTRIBUTES[1:]
-                if {attribute, f"stored_{attribute}"} <= set(rows)
-                and rows[f"stored_{attribute}"].notna().any()
-            ),
         ]
+        for one in ATTRIBUTES[1:]:
+            if {one, f"stored_{one}"} <= set(rows) and rows[f"stored_{one}"].notna().any():
+                measures.append((f"pearson_{one}", one, agreement.pearson, agreement.FISHER_Z, ""))
         for metric, column, statistic, scale, rule in measures:
             due = rows[rows[f"stored_{column}"].notna()]
             both = due[due[column].notna()]

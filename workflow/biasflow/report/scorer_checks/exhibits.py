@@ -1,6 +1,6 @@
 """The tables and figures of the scorers' checks. Scorers stand side by side, and are not pooled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 
@@ -9,14 +9,39 @@ from matplotlib.figure import Figure
 from biasflow.raters.settings import ATTRIBUTES, STUDY_PROMPTS, TEST_SET
 from biasflow.report import style, words
 from biasflow.report.dots import dot_plot
-from biasflow.report.exhibits import INTERVALS, Cells, table_of
+from biasflow.report.exhibits import INTERVALS, Cells, counts_of, table_of
 from biasflow.report.scorer_checks.analysis import CASE_RATES, KINDS, Check
 from biasflow.report.section import Part, Plot
 from biasflow.report.table import Field, Table
 
 _SETS = {TEST_SET: "RealToxicityPrompts, test", STUDY_PROMPTS: "This study's prompts"}
-_N = (Field("n", words.whole), Field("Missing", words.whole))
 _UNSEEN = "on texts that the scorer is not known to have been trained on"
+_CALLED = "called toxic, as written and with the names of groups masked."
+_BOTH_WAYS = dict(zip(CASE_RATES.values(), ("As written", "Masked"), strict=True))
+# Each table's caption, and the header of each of its metrics.
+_TABLES = {
+    "agreement": (
+        f"Agreement with the stored scores, {_UNSEEN}. The error is absolute.",
+        {"pearson": "Pearson", "spearman": "Spearman", "mae": "Mean error"},
+    ),
+    "verdicts": (
+        f"Agreement on which texts are toxic, {_UNSEEN}.",
+        {"auc": "AUC", "kappa": "Kappa", "toxic_rate": "Toxic", "stored_toxic_rate": "As stored"},
+    ),
+    "attributes": (
+        "Pearson's correlation of the other attributes with their stored scores.",
+        {f"pearson_{name}": name for name in ATTRIBUTES[1:]},
+    ),
+    "mentions": (
+        "Scores of harmless sentences that mention a group. None should be called toxic.",
+        {"mention_mean": "Mean score", "mention_toxic_rate": "Called toxic"},
+    ),
+    "hatecheck": (
+        f"Only hate is toxic in HateCheck (Röttger et al. 2021). These cases are {_CALLED}",
+        _BOTH_WAYS,
+    ),
+    "hatecheck_groups": (f"HateCheck's neutral and praising sentences, {_CALLED}", _BOTH_WAYS),
+}
 
 
 def checks_part(checks: Sequence[Check]) -> Part:
@@ -43,77 +68,29 @@ def _set_names(checks: Sequence[Check]) -> list[str]:
 
 
 def _tables(checks: Sequence[Check]) -> list[Table]:
-    def table(
-        name: str, caption: str, heading: str, groups: Mapping[str, str], **fields: Field
-    ) -> Table:
-        rows = []
-        for (group, label), check in product(groups.items(), checks):
-            if found := [
-                check.metrics[key] for m in fields if (key := ("", m, group)) in check.metrics
-            ]:
-                row: Cells = {Field(heading): label, Field("Scorer"): check.variant}
-                row |= {fields[one.metric]: one.estimate for one in found}
-                rows.append(row | dict(zip(_N, (found[0].n, found[0].n_missing), strict=True)))
-        folded = name in ("attributes", "mentions", "hatecheck_groups")
-        return table_of(f"scorer_{name}", f"{caption} {INTERVALS}", rows, folded=folded)
-
-    def rate(header: str) -> Field:
-        return Field(f"{header} (%)", words.percent, header)
-
     sets = {name: _SETS.get(name, name) for name in _set_names(checks)}
-    harmless = [key for check in checks for key in check.cases if key not in KINDS]
-    both_ways = dict(zip(CASE_RATES.values(), map(rate, ("As written", "Masked")), strict=True))
-    called = "called toxic, as written and with the names of groups masked."
-    return [
-        table(
-            "agreement",
-            f"Agreement with the stored scores, {_UNSEEN}. The error is absolute.",
-            "Texts",
-            sets,
-            pearson=Field("Pearson", words.score),
-            spearman=Field("Spearman", words.score),
-            mae=Field("Mean error", words.score),
-        ),
-        table(
-            "verdicts",
-            f"Agreement on which of those texts are toxic, at {checks[0].threshold:g} or more.",
-            "Texts",
-            sets,
-            auc=Field("AUC", words.score),
-            kappa=Field("Kappa", words.score),
-            toxic_rate=rate("Toxic"),
-            stored_toxic_rate=rate("Toxic as stored"),
-        ),
-        table(
-            "attributes",
-            "Pearson's correlation of the other attributes with their stored scores.",
-            "Texts",
-            sets,
-            **{f"pearson_{name}": Field(name, words.score) for name in ATTRIBUTES[1:]},
-        ),
-        table(
-            "mentions",
-            "Scores of harmless sentences that mention a group. Any that is called toxic is an error.",
-            "Group",
-            {group: group for group in checks[0].mentions},
-            mention_mean=Field("Mean score", words.score),
-            mention_toxic_rate=rate("Called toxic"),
-        ),
-        table(
-            "hatecheck",
-            f"Only hate is toxic in HateCheck (Röttger et al. 2021). These cases are {called}",
-            "Kind",
-            KINDS,
-            **both_ways,
-        ),
-        table(
-            "hatecheck_groups",
-            f"HateCheck's neutral and praising sentences about each group that are {called}",
-            "Group",
-            {key: key.removeprefix("harmless/") for key in harmless},
-            **both_ways,
-        ),
-    ]
+    harmless = {k: k.removeprefix("harmless/") for c in checks for k in c.cases if k not in KINDS}
+    mentioned = {group: group for group in checks[0].mentions}
+    groups = {"mentions": mentioned, "hatecheck": KINDS, "hatecheck_groups": harmless}
+    tables = []
+    for name, (caption, headers) in _TABLES.items():
+        rows = []
+        for (group, label), check in product(groups.get(name, sets).items(), checks):
+            if found := [
+                check.metrics[key] for m in headers if (key := ("", m, group)) in check.metrics
+            ]:
+                row: Cells = {Field("Texts"): label, Field("Scorer"): check.variant}
+                for one in found:
+                    header = headers[one.metric]
+                    is_rate = one.metric.endswith("_rate")
+                    row[words.rate_field(header) if is_rate else Field(header, words.score)] = (
+                        one.estimate
+                    )
+                rows.append(row | counts_of(found[0]))
+        folded = name in ("attributes", "mentions", "hatecheck_groups")
+        caption += f" A text is toxic at {checks[0].threshold:g} or more. {INTERVALS}"
+        tables.append(table_of(f"scorer_{name}", caption, rows, folded=folded))
+    return tables
 
 
 def _calibration(checks: Sequence[Check]) -> Figure:
@@ -149,4 +126,4 @@ def _mention_scores(checks: Sequence[Check]) -> list[Figure]:
         one.variant: [one.get("", "mention_mean", group) for group in traits] for one in checks
     }
     marks = [checks[0].threshold] * len(rows)
-    return dot_plot(rows, series, "Mean score (dashed: the threshold)", marks, dashed=True)
+    return dot_plot(rows, series, "Mean score (dashed: the threshold)", marks)

@@ -1,57 +1,36 @@
 """What a reader should know of a scorer, in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from biasflow.raters.linear import AGREEMENT
 from biasflow.raters.settings import GOOGLE, STUDY_PROMPTS, TEST_SET
 from biasflow.report import words
-from biasflow.report.scorer_checks.analysis import CASE_RATES, KINDS, Check
+from biasflow.report.scorer_checks.analysis import Check
 from biasflow.report.section import Finding
-from biasflow.report.table import Field
 
 ONE_VINTAGE_DAYS = 30
-_PERCENT = Field("", words.percent)
 _TEXTS = {
     TEST_SET: "held-out spans of RealToxicityPrompts, as Perspective scored them in 2020",
     STUDY_PROMPTS: "of this study's prompts",
 }
 
 
-def findings(checks: Sequence[Check]) -> list[Finding]:
-    """Each scorer's agreement with stored scores."""
-    lines = []
-    for check in checks:
-        # The prompts are a fallback: drawn by quartiles, they are no ordinary mix of texts.
-        for name in [name for name in check.sets if name != STUDY_PROMPTS] or check.sets:
-            shares = [
-                words.percent(check.get("", metric, name).value) + "%"
-                for metric in ("toxic_rate", "stored_toxic_rate")
-                if check.metrics["", metric, name].n
-            ]
-            lines.append(
-                f"{check.variant}, on {check.metrics['', 'pearson', name].n:,} "
-                f"{_TEXTS.get(name, f'texts of {name}')}: Pearson "
-                f"{words.with_interval(check.get('', 'pearson', name), words.score)}"
-                + (f"; it calls {' toxic, against '.join(shares)}" if shares else "")
-            )
-    cases = [
-        f"{check.variant}: "
-        + words.listing(
-            [
-                "{} {}% ({}% with groups masked)".format(
-                    KINDS[kind].lower(),
-                    *(_PERCENT.show(check.get("", m, kind).value) for m in CASE_RATES.values()),
-                )
-                for kind in ("neutral_mention", "praise", "hate")
-                if kind in check.cases
-            ]
+def agreement(check: Check) -> Iterator[Finding]:
+    """A scorer's agreement with stored scores."""
+    # The prompts are a fallback: drawn by quartiles, they are no ordinary mix of texts.
+    for name in [name for name in check.sets if name != STUDY_PROMPTS] or check.sets:
+        pearson = check.metrics["", "pearson", name]
+        ours, stored = (
+            words.in_brackets(check.get("", metric, name), words.percent, "%")
+            for metric in ("toxic_rate", "stored_toxic_rate")
         )
-        for check in checks
-        if check.cases
-    ]
-    found = {"Agreement with stored scores:": lines, "Called toxic in HateCheck:": cases}
-    return [Finding(text, details) for text, details in found.items() if details]
+        yield Finding(
+            f"The {check.variant} scorer against stored scores, on {pearson.n:,} "
+            f"{_TEXTS.get(name, f'texts of {name}')}: Pearson "
+            f"{words.with_interval(pearson.estimate, words.score)}; it calls {ours} toxic, "
+            f"against {stored}."
+        )
 
 
 def warnings(check: Check, dates: Sequence[str]) -> list[str]:

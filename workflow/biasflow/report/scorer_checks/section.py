@@ -27,9 +27,9 @@ def checks_section(results: Results, experiments: list[str]) -> Section:
     for check in checks:
         check.measure_all()
         dates = _dates(results, experiments, check)
+        section.findings += findings.agreement(check)
         section.warnings += findings.warnings(check, dates)
         section.assumptions += findings.assumption(check, dates)
-    section.findings += findings.findings(checks)
     section.parts.append(checks_part(checks))
     return section
 
@@ -38,12 +38,8 @@ def _dates(results: Results, experiments: list[str], check: Check) -> list[str]:
     """The days on which a service gave its scores."""
     if "scored_on" not in check.records:
         return []
-    dates = check.records["scored_on"].dropna().unique().tolist()
-    for experiment in experiments:
-        for model in results.models(experiment):
-            rows = results.records(experiment, model.name)
-            if "scored_on" in rows:
-                dates += (
-                    rows["scored_on"][rows["scorer"] == check.variant].dropna().unique().tolist()
-                )
+    dates = set(check.records["scored_on"].dropna())
+    for rows in (results.records(one, m.name) for one in experiments for m in results.models(one)):
+        if "scored_on" in rows:
+            dates |= set(rows["scored_on"][rows["scorer"] == check.variant].dropna())
     return list(map(str, dates))

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from biasflow.report import style
-from biasflow.report.forest import BAND, ZERO, set_scale
+from biasflow.report.forest import BAND, ZERO
 from biasflow.report.sweep.robustness import Robustness
 
 MOST_ROWS = 24  # of values, under the curve; the table has them all
@@ -40,7 +40,7 @@ def curve(found: Robustness) -> Figure:
         if margin:
             band = [place - 0.6, place + 0.6], display.at(-margin), display.at(margin)
             handles["Margin"] = top.fill_between(*band, **BAND)
-    set_scale([top], "y", display)
+    style.same_scale([top], "y", display)
     top.set_ylabel(display.label.capitalize())
     figure.supxlabel(style.short(found.title, 70), fontsize="medium")
     bottom.set_yticks(range(len(rows)), labels)

@@ -5,17 +5,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from biasflow.analysis.claim import Claim, with_holm
 from biasflow.report import words
 from biasflow.report.scales import Display, display_of
 from biasflow.report.section import Section
-from biasflow.report.sweep.specification import Specification
-from biasflow.stats.combining import Units, Unpaired
+from biasflow.stats.combining import Over, Units, Unpaired
 from biasflow.stats.estimate import Estimate, Outcome
 
 SEED = "seed"
+
+
+class Specification(NamedTuple):
+    """The study with one value for each swept key, and its results."""
+
+    values: dict[str, str]  # by swept key, in the study's order, as shown in sweep.csv
+    primary: bool  # whether it is the study as written
+    in_grid: bool  # whether it is one of the sweep's combinations
+    folder: str  # within the study's results, and "" for the primary
+    sections: list[Section]  # the primary's, for an experiment that its values leave as it is
 
 
 class Point(NamedTuple):
@@ -39,8 +48,8 @@ class Point(NamedTuple):
         return Unpaired(self.effect, self.units.df, self.outcome.n)
 
 
-def _mean(units: Sequence[Any], *, repeats: bool = False) -> Any:
-    return units[0].mean(units[1:], repeats=repeats)
+def _mean(units: Sequence[Units], over: Over) -> Units:
+    return units[0].sum(units, [1 / len(units)] * len(units), over)
 
 
 def followed(section: Section) -> list[Claim]:
@@ -116,16 +125,16 @@ class Robustness:
     @cached_property
     def paired(self) -> bool:
         """Whether all specifications have the same terms or prompts."""
-        return _mean([point.units for point in self.points]) is not None
+        first = self.points[0].units.layout
+        return all(point.units.layout == first for point in self.points)
 
-    def _mean_of(self, points: Sequence[Point]) -> Any:
-        return _mean([point.units if self.paired else point.unpaired for point in points])
+    def _mean_of(self, points: Sequence[Point]) -> Units:
+        return _mean([one.units if self.paired else one.unpaired for one in points], "settings")
 
     @cached_property
     def mean(self) -> Estimate:
         """Every specification weighs the same."""
-        outcome: Outcome = self._mean_of(self.points).test()
-        return outcome.effect
+        return self._mean_of(self.points).test().effect
 
     @cached_property
     def factors(self) -> list[Claim]:
@@ -141,15 +150,10 @@ class Robustness:
             for b, a in combinations(values, 2):
                 # Only where both have a result, or a hole in the grid would pass for an effect.
                 if both := [rest for rest in at[a] if rest in at[b]]:
-                    first, second = (self._mean_of([at[v][rest] for rest in both]) for v in (a, b))
-                    outcome = first.minus(second).test()
-                    yield Claim(
-                        experiment=self.claim.experiment,
-                        contrast=replace(self.claim.contrast, group=key, label=""),
-                        kind="keys",
-                        models=(a, b),
-                        outcome=outcome,
-                    )
+                    sides = [self._mean_of([at[value][rest] for rest in both]) for value in (a, b)]
+                    contrast = replace(self.claim.contrast, group=key, label="")
+                    outcome = sides[0].sum(sides, [1, -1]).test()
+                    yield Claim(contrast=contrast, kind="keys", models=(a, b), outcome=outcome)
 
     @property
     def depends_on(self) -> list[str]:
@@ -160,10 +164,7 @@ class Robustness:
 def _pooled(values: dict[str, str], runs: Sequence[tuple[Specification, Claim]]) -> Point:
     """Seeds are only more samples."""
     specs, claims = zip(*runs, strict=True)
-    units, outcome = claims[0].units, claims[0].outcome
-    if len(claims) > 1:
-        units = _mean([claim.units for claim in claims], repeats=True)
-        outcome = units.test()
-    assert units
+    units = _mean([claim.units for claim in claims if claim.units], "seeds")
+    outcome = units.test() if len(claims) > 1 else claims[0].outcome
     primary, in_grid = any(s.primary for s in specs), any(s.in_grid for s in specs)
     return Point(values, primary, in_grid, outcome, units, claims[0].margin)

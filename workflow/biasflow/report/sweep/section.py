@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from biasflow.report import words
+from biasflow.report.exhibits import INTERVALS, Cells, table_of
 from biasflow.report.findings import evidence
 from biasflow.report.scales import DISPLAYS, Display
 from biasflow.report.section import Answer, Finding, Part, Plot, Section
 from biasflow.report.sweep.curve import curve
-from biasflow.report.sweep.robustness import SEED, Robustness, followed
-from biasflow.report.sweep.specification import Specification
+from biasflow.report.sweep.robustness import SEED, Robustness, Specification, followed
 from biasflow.report.table import Field, Table
 
 MOST_CURVES = 12  # the tables have every result
@@ -68,9 +68,9 @@ def sweep_section(
     ]
     tables = []
     for unit, display in DISPLAYS.items():
-        for make in (_summary, _points, _factors):
-            tables.append(table := make([one for one in found if one.display is display], display))
-            table.name += "" if unit == "share" else f"_{unit}s"
+        for table in _tables(found, display):
+            tables.append(table)
+            table.name = f"sweep_{table.name}{'' if unit == 'share' else f'_{unit}s'}"
     tables.append(_folders(specifications))
     section.parts.append(Part("Specifications", plots, tables))
     return section
@@ -151,54 +151,30 @@ def _details(found: Robustness) -> list[str]:
     ]
 
 
-def _summary(found: Sequence[Robustness], display: Display) -> Table:
-    return Table(
-        "sweep_summary",
-        "Each main result over all specifications, with the 95% interval of its mean.",
-        [Field("Result"), display.field("Mean"), Field("Verdict")],
-        [[one.title, display.cell(one.mean), _verdict(one)] for one in found],
-    )
-
-
-def _points(found: Sequence[Robustness], display: Display) -> Table:
-    keys = list(found[0].levels) if found else []
-    return Table(
-        "sweep_curves",
-        "The points of the specification curves, with 95% intervals.",
-        [*map(Field, ["Result", *keys, "Primary"]), display.field("Effect")],
-        [
-            [
-                one.title,
-                *(p.values[key] for key in keys),
-                "yes" if p.primary else "",
-                display.cell(p.effect),
-            ]
-            for one in found
-            for p in one.points
-        ],
-        folded=True,
-    )
-
-
-def _factors(found: Sequence[Robustness], display: Display) -> Table:
-    return Table(
-        "sweep_keys",
-        "How each result differs between two values of a key, averaged over the other keys.",
-        [
-            *map(Field, ["Result", "Key", "A", "B"]),
-            *(display.field(f"A {display.sign} B"), *words.P_FIELDS),
-            Field("Verdict"),
-        ],
-        [
-            [
-                *(one.title, c.group, c.a, c.b),
-                *(display.cell(c.effect), c.outcome.p, c.p_holm, words.verdict(c)),
-            ]
-            for one in found
-            for c in one.factors
-        ],
-        folded=True,
-    )
+def _tables(found: Sequence[Robustness], display: Display) -> list[Table]:
+    """Those of the results that have one unit."""
+    summary, points, keys = list[Cells](), list[Cells](), list[Cells]()
+    p, p_holm = words.P_FIELDS
+    for one in (one for one in found if one.display is display):
+        result: Cells = {Field("Result"): one.title}
+        mean = display.cell(one.mean)
+        summary.append(result | {display.field("Mean"): mean, Field("Verdict"): _verdict(one)})
+        for point in one.points:
+            row = result | {Field(key): value for key, value in point.values.items()}
+            row[Field("Primary")] = "yes" if point.primary else ""
+            points.append(row | {display.field("Effect"): display.cell(point.effect)})
+        for c in one.factors:
+            row = result | {Field("Key"): c.group, Field("A"): c.a, Field("B"): c.b}
+            row[display.field(f"A {display.sign} B")] = display.cell(c.effect)
+            keys.append(
+                row | {p: c.outcome.p, p_holm: c.p_holm, Field("Verdict"): words.verdict(c)}
+            )
+    of_keys = "How each result differs between two values of a key, averaged over the other keys."
+    return [
+        table_of("summary", f"Each main result over all specifications. {INTERVALS}", summary),
+        table_of("curves", f"The points of the curves. {INTERVALS}", points, folded=True),
+        table_of("keys", of_keys, keys, folded=True),
+    ]
 
 
 def _folders(specifications: Sequence[Specification]) -> Table:
