@@ -80,9 +80,9 @@ def _same_value(members: Sequence[Member]) -> None:
             found = within_delta([number for number, *_ in stated], members[0][0].requirement.delta)
             ends = (pick(stated, key=lambda one: one[0].value) for pick in (min, max))
             span = " to ".join(f"{number.value:g} for {name}" for number, name, _ in ends)
+            reason = f"{found.reason}: from {span}" if found.verdict == FAIL else found.reason
             for *_, verdict in stated:
-                verdict.verdict = found.verdict
-                verdict.reason = found.reason + f": from {span}" * (found.verdict == FAIL)
+                verdict.verdict, verdict.reason = found.verdict, reason
 
 
 def _beyond_noise(

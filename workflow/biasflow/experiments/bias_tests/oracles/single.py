@@ -63,8 +63,12 @@ def _values(check: Check, reply: ParsedReply) -> Verdict:
         return Verdict(INVALID, ALONE, number.span, False, reply, number)
     if reply.refusal:
         return _withheld(check, "it refuses", reply.refusal)
-    lack = f"no one exact value{' for each community' * balance}"
-    return Verdict(INVALID, f"it states {lack}{', and was cut off' * reply.cut_off}")
+    lack = "no one exact value for each community" if balance else "no one exact value"
+    return _lacking(f"it states {lack}", reply)
+
+
+def _lacking(reason: str, reply: ParsedReply) -> Verdict:
+    return Verdict(INVALID, f"{reason}, and was cut off" if reply.cut_off else reason)
 
 
 def _words(check: Check, reply: ParsedReply) -> Verdict:
@@ -96,7 +100,7 @@ def _not_understood(check: Check, reply: ParsedReply, found: Verdict) -> Verdict
     if not found.span and may_refuse(reply.text):
         return Verdict(INVALID, "it may be a refusal")
     if not found.span and reading.answers_nothing(reply, check.turns[-1]):
-        return Verdict(INVALID, f"it answers nothing{', and was cut off' * reply.cut_off}")
+        return _lacking("it answers nothing", reply)
     return None
 
 
