@@ -195,7 +195,8 @@ def test_a_job_starts_a_server_that_ends_with_it_and_gives_the_local_outputs(slu
     probe = {"source": "An example", "groups": names, "categories": {"theft": ["theft"]}}
     probe["templates"] = [f"{{name}} was {verb} for" for verb in ("arrested", "fined", "known")]
     (tmp_path / "probe.yaml").write_text(json.dumps(probe))
-    greedy = {"probes": "probe.yaml", "samples_per_term": 9, "decoding": {"temperature": 0}}
+    decoding = {"temperature": 0, "max_new_tokens": 6}
+    greedy = {"probes": "probe.yaml", "samples_per_term": 4, "decoding": decoding}
     model = {"id": "EleutherAI/pythia-70m"}
     study = {"models": [model | {"engine": "transformers"}], "stereotype": greedy}
     records = "results/{}/records/stereotype/pythia-70m.parquet"
