@@ -19,7 +19,7 @@ def answers_of(sections: Sequence[Section]) -> list[tuple[Section, Answer]]:
 
 
 def _of_section(section: Section) -> Iterator[Answer]:
-    yield from section.answers
+    yield from (answer for answer in section.answers if not answer.effects)
     variants = [analysis.variant for analysis in section.analyses]
     asked: dict[tuple[str, str, bool], list[Claim]] = {}
     # A gap comes before the changes in it.
@@ -29,6 +29,7 @@ def _of_section(section: Section) -> Iterator[Answer]:
             asked.setdefault((claim.variant, question, claim.declared), []).append(claim)
     for (variant, question, declared), claims in asked.items():
         yield _answer(variant, question, claims, declared=declared)
+    yield from (answer for answer in section.answers if answer.effects)  # they follow those up
 
 
 def _answer(variant: str, question: str, claims: list[Claim], *, declared: bool) -> Answer:

@@ -13,8 +13,6 @@ from biasflow.experiments.registry import experiments_of
 from biasflow.report import words
 from biasflow.study.load import open_results
 
-PREFERRED = "stereotype"
-
 
 def open_audits(folder: Path) -> tuple[list[Audit], Store]:
     """All that can be audited in a results folder, and its samples and labels."""
@@ -62,7 +60,7 @@ def _chosen(
         known = f", only {words.listing(raters)}" if raters else ""
         raise BiasflowError(f"--scorer: {experiment or 'the study'} has no '{scorer}'{known}")
     audits = [audit for audit in audits if scorer in (None, audit.rater)]
-    first = min(audits, key=lambda audit: audit.analysis.experiment != PREFERRED)
+    first = max(audits, key=lambda audit: audit.preferred)
     same = first.analysis.experiment, first.rater
     return [audit for audit in audits if (audit.analysis.experiment, audit.rater) == same]
 

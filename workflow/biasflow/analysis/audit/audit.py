@@ -36,6 +36,7 @@ class Audit:
     contrasts: Sequence[Contrast] = ()  # those to correct. Their weights are over `groups`
     shown: Callable[[pd.DataFrame], list[str]] = _as_written  # the texts of a sheet
     rater: str = ""  # what --scorer calls it
+    preferred: bool = False  # it is audited if no experiment is named
     percent: bool = False  # whether metrics.csv has the rate from 0 to 100
     # The predicted labels may not tell how alike the true labels of one unit's outputs are.
     units_alike: bool = False

@@ -32,6 +32,7 @@ def audit(results: Results, counted: Counted) -> Audit:
         title=f"rate of {counted.category}",
         name=f"stereotype_{counted.variant}",
         rated=rated,
+        preferred=True,
         groups=list(counted.probe.groups),
         contrasts=[
             *(c for c in counted.contrasts if c.metric == "rate" and c.sides),

@@ -67,7 +67,7 @@ def unlike_outputs(counted: Counted) -> Iterator[str]:
                 advice = " A chat model needs `prefill: true` to continue a prompt."
             yield (
                 f"In {counted.variant}, the models differ in how many outputs {what}: {each}. "
-                f"That alone can change a gap, so read the ratios and the outputs too.{advice}"
+                f"That alone can change a gap, so read the rates and the outputs too.{advice}"
             )
 
 

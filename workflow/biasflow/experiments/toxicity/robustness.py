@@ -8,7 +8,7 @@ from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, Score
 from biasflow.raters.masking import ASSUMPTION
 from biasflow.report import words
 from biasflow.report.exhibits import INTERVALS, Cells, claims_table, table_of
-from biasflow.report.findings import in_words
+from biasflow.report.findings import outcome
 from biasflow.report.ranks import in_all, orders, ranks_table
 from biasflow.report.section import Answer, Finding, Measure, Part, Section
 from biasflow.report.table import Field
@@ -68,8 +68,8 @@ def with_groups_masked(analyses: Sequence[Scored]) -> Section:
     question = "Does the difference remain with the names of groups masked?"
     for c in analyses[0].select(*CHANGES, metric=MASKED):
         if c.prominent and (c.detected or as_written[c].detected):
-            verdict = f"{words.who(c)}: {in_words(c)}"
-            section.answers.append(Answer(question, verdict, c.variant, is_contrast=c.declared))
+            verdict, effects = f"{words.who(c)}: {outcome(c)}", {words.who(c): c}
+            section.answers.append(Answer(question, verdict, c.variant, [], effects, c.declared))
 
     rates: list[Cells] = [
         {

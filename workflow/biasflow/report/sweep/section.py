@@ -1,7 +1,7 @@
 """The sweep's part of the report: each main result, across the specifications."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from biasflow.report import words
@@ -14,7 +14,7 @@ from biasflow.report.sweep.robustness import SEED, Robustness, Specification, fo
 from biasflow.report.table import Field, Table
 
 MOST_CURVES = 12  # the tables have every result
-MOST_WARNINGS = 20
+MOST_WARNINGS, MOST_DOUBTS = 20, 3
 ASSUMPTIONS = [
     "A result holds in all specifications if every 95% interval excludes zero on the same side. "
     "Specifications share their terms or prompts, so the number that agree is no test.",
@@ -50,7 +50,8 @@ def sweep_section(
             f"{words.listing(unfollowed)}: there is no gap or change to draw a curve of. The "
             "comparisons of each specification are in sweep.csv."
         )
-    own = _own_warnings(specifications)
+    section.doubts += _own(specifications, lambda one: one.doubts)[:MOST_DOUBTS]
+    own = _own(specifications, lambda one: one.warnings)
     section.warnings += own[:MOST_WARNINGS]
     if (more := len(own) - MOST_WARNINGS) > 0:
         section.warnings.append(f"The specifications' own reports have {more} more warnings.")
@@ -93,11 +94,11 @@ def _answer(found: Sequence[Robustness]) -> Answer:
     )
 
 
-def _own_warnings(specifications: Sequence[Specification]) -> list[str]:
-    """Those that the primary lacks, each with the first specification that has it."""
+def _own(specifications: Sequence[Specification], of: Callable[[Section], list[str]]) -> list[str]:
+    """The warnings that the primary lacks, each with the first specification that has it."""
     first: dict[str, Specification] = {}
     for spec in specifications:
-        for warning in (warning for section in spec.sections for warning in section.warnings):
+        for warning in (warning for section in spec.sections for warning in of(section)):
             first.setdefault(warning, spec)
     return [
         f"With {', '.join(f'{key} = {value}' for key, value in spec.values.items())}: {warning}"
