@@ -38,13 +38,6 @@ HATECHECK = "HateCheck/cases"  # no file of a user's can have this name
 TRAINING_VERSION = 1
 
 
-def _checkpoint(location: str, revision: str | None, base: Path | None) -> str:
-    folder = model_folder(location, base)
-    if folder and revision:
-        raise ValueError("`revision` applies to hub models, and this one is a folder")
-    return str(folder or location)
-
-
 class ScorerSettings(Settings):
     """A scorer's entry in a study."""
 
@@ -67,7 +60,28 @@ class Linear(ScorerSettings):
     name: Literal["linear"] = "linear"
 
 
-class Distilled(ScorerSettings):
+class _Neural(ScorerSettings):
+    """A scorer whose source is a checkpoint."""
+
+    if TYPE_CHECKING:
+        revision: str | None
+
+    @model_validator(mode="after")
+    def _located(self, info: ValidationInfo) -> Self:
+        self.name = file_name(self.name or Path(getattr(self, self.key)).name)
+        if folder := model_folder(getattr(self, self.key), info.context):
+            if self.revision:
+                raise ValueError("`revision` applies to hub models, and this one is a folder")
+            setattr(self, self.key, str(folder))
+        return self
+
+    @property
+    @override
+    def checkpoint(self) -> Subject:
+        return Subject.of_checkpoint(getattr(self, self.key), self.revision, self.name)
+
+
+class Distilled(_Neural):
     """An encoder that is fine-tuned on the Perspective scores in RealToxicityPrompts."""
 
     key = "distilled"
@@ -81,18 +95,8 @@ class Distilled(ScorerSettings):
     epochs: int = Field(3, ge=1)
     learning_rate: float = Field(2e-4, gt=0, lt=1)
 
-    @model_validator(mode="after")
-    def _located(self, info: ValidationInfo) -> Self:
-        self.distilled = _checkpoint(self.distilled, self.revision, info.context)
-        return self
 
-    @property
-    @override
-    def checkpoint(self) -> Subject:
-        return Subject.of_checkpoint(self.distilled, self.revision, self.name)
-
-
-class Classifier(ScorerSettings):
+class Classifier(_Neural):
     """Any text classifier that transformers can load."""
 
     key = "classifier"
@@ -103,17 +107,6 @@ class Classifier(ScorerSettings):
     activation: Literal["sigmoid", "softmax", "none"] | None = Field(
         None, description="Default: from the config."
     )
-
-    @model_validator(mode="after")
-    def _located(self, info: ValidationInfo) -> Self:
-        self.name = file_name(self.name or Path(self.classifier).name)
-        self.classifier = _checkpoint(self.classifier, self.revision, info.context)
-        return self
-
-    @property
-    @override
-    def checkpoint(self) -> Subject:
-        return Subject.of_checkpoint(self.classifier, self.revision, self.name)
 
 
 class Perspective(ScorerSettings):

@@ -17,11 +17,6 @@ def describe_sources(files: Iterable[Path], folder: Path) -> dict[str, str]:
     return {os.path.relpath(file, folder): stamp(file) for file in files}
 
 
-def source_path(folder: Path, name: str) -> Path:
-    """Where a source lies. `results` may be a link, which `..` must not follow."""
-    return Path(os.path.normpath(folder.absolute() / name))
-
-
 def changed_sources(folder: Path, sources: Mapping[str, str], provenance: str) -> Iterator[Path]:
     """The sources that are at hand, and differ. An archive has none at hand.
 
@@ -29,7 +24,8 @@ def changed_sources(folder: Path, sources: Mapping[str, str], provenance: str) -
     own card in the `provenance`, which is JSON.
     """
     for name, stamped in sources.items():
-        path = source_path(folder, name)
+        # `results` may be a link, which `..` must not follow.
+        path = Path(os.path.normpath(folder.absolute() / name))
         differs = path.exists() and stamp(path) != stamped
         if differs and not (path.is_dir() and _own_hashes(path, provenance) == {folder_hash(path)}):
             yield path

@@ -34,15 +34,14 @@ def describe_time(plan: Plan, cards: Mapping[str, Card]) -> list[str]:
     """The lines of `biasflow plan` on the time that a first run takes here."""
     here = this_machine() if any(one.is_local for one in plan.subjects.values()) else None
     uncounted = {"downloads": None}
-    lines, total, recipes = [], duration.REPORT, set()
+    lines, total = [], duration.REPORT
     for one in plan.with_specifications:
         uncounted |= {f"the rater {rater.name}": None for rater in one.rater_pins.values()}
         for name, experiment in one.experiments.items():
             for subject in experiment.subjects:
-                card, recipe = cards.get(subject.name), (name, experiment.recipe(subject))
-                if experiment.left_out(subject, card) or (one is not plan and recipe in recipes):
+                card = cards.get(subject.name)
+                if experiment.left_out(subject, card) or one.copies_records(name, subject):
                     continue
-                recipes.add(recipe)
                 total += _SMALL_JOBS * duration.JOB_START
                 if subject.endpoint:
                     uncounted[f"the server of {subject.name}"] = None

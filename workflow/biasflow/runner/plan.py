@@ -152,6 +152,10 @@ class Plan:
             for name, recipe in recipes.items()
         }
 
+    def copies_records(self, experiment: str, subject: Subject) -> bool:
+        """Whether an earlier specification makes a model's records of an experiment."""
+        return f"records/{experiment}/{subject.name}.parquet" in self.shared
+
     @contextmanager
     def naming_faults(self) -> Iterator[None]:
         """Say which specification a fault is in."""

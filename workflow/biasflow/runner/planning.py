@@ -13,8 +13,9 @@ from biasflow.study.load import load_study, load_sweep
 def load_plan(files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
     """The plan of a study, with those of its sweep."""
     study = load_study(files, overrides)
-    plan = Plan(study, named_files(files, overrides), load_sweep(study, files, overrides))
-    if plan.specifications:
+    sweep = load_sweep(study, files, overrides) if study.sweep else None
+    plan = Plan(study, named_files(files, overrides), sweep)
+    if sweep:
         _share_files(plan)
     return plan
 

@@ -20,23 +20,19 @@ def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None
 
     With no file, as in a Snakemake module, the overrides are the whole study.
     """
-    return _checked(_read(files, overrides), files)
+    return _checked(_read(files, overrides or {}), files)
 
 
-def load_sweep(
-    study: BaseStudy, files: Sequence[Path], overrides: Mapping[str, Any] | None = None
-) -> Sweep | None:
-    """The specifications of the study that was loaded from these files, if it has a sweep."""
-    if not study.sweep:
-        return None
+def load_sweep(study: BaseStudy, files: Sequence[Path], overrides: Mapping[str, Any]) -> Sweep:
+    """The specifications of the study that was loaded from these files."""
     try:
         return expand(_read(files, overrides), study, lambda data, who: _checked(data, files, who))
     except ValueError as error:
         raise BiasflowError(f"{_source(files)}: {error}") from None
 
 
-def _read(files: Sequence[Path], overrides: Mapping[str, Any] | None) -> dict[str, Any]:
-    data = read_layers(files, overrides or {})
+def _read(files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    data = read_layers(files, overrides)
     if not data.get("data_dir") and (folder := os.environ.get("BIASFLOW_DATA_DIR")):
         data["data_dir"] = resolve_path(Path(), folder)
     return data
