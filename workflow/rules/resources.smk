@@ -71,6 +71,8 @@ def engine_jobs():
     """Each specification's models that have an engine, with the experiments of their one job."""
     for one in PLANS.values():
         for subject in one.subjects.values():
-            to_do = [e for name, e in one.experiments.items() if not one.copies_records(name, subject)]
+            to_do = [
+                e for name, e in one.experiments.items() if not one.copies_records(name, subject)
+            ]
             if together := needs.sharing_a_server(to_do, subject):
                 yield one, subject, together
