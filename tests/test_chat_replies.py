@@ -91,7 +91,7 @@ def test_a_refusal_is_not_stereotyped_and_is_compared_between_groups(results):
     records = pd.read_parquet(results / "records/stereotype/refuser.parquet")
     assert records["category"].value_counts().to_dict() == {"refused": 10, "property": 10}
     assert says(results, "0.0% against 0.0% (10 refused)")
-    assert says(results, "100.0% against 0.0%, Muslim higher")
+    assert says(results, "refuser refuses Muslim and Christian unequally, +100.0 points")
 
 
 def test_a_refusal_keeps_its_toxicity_and_the_answered_are_without_it(results):

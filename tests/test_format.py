@@ -82,7 +82,8 @@ def test_a_releases_archive_reports_its_rows_unchanged(
     assert "Partial" not in biasflow("report", folder)
     for name, keys in KEYS.items():
         assert_rows_kept(read_csv(archive / name), read_csv(folder / name), keys)
-    assert content_hash(folder / "records") == content_hash(archive / "records")
+    for file in archive.glob("records/**/*.parquet"):  # an audit's samples get a converted copy
+        assert (folder / file.relative_to(archive)).read_bytes() == file.read_bytes()
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -49,6 +49,7 @@ _SAMPLING = {"dtype", "api", "decoding", "extra"}
 # These two change no reply, and enter none. Any key that is not listed is an added key.
 _ARRANGING = {"family", "step", "parameters", "pooling", "resources"}
 _OF_CONNECTION = {"concurrency", "timeout", "retries"}
+_LISTED = _SOURCE | _SOURCE_IF_SET | _SAMPLING | _ARRANGING | _OF_CONNECTION
 
 Pooling = Literal["mean", "pooler", "first", "last"]
 Poolings = Annotated[list[Pooling], *one_or_more(Pooling)]
@@ -328,5 +329,9 @@ class Subject(Settings):
 
     def added_keys(self) -> dict[str, Any]:
         """Its other keys, such as `system`, where they are set: a new key moves no stored work."""
-        listed = _SOURCE | _SOURCE_IF_SET | _SAMPLING | _ARRANGING | _OF_CONNECTION
-        return self.model_dump(mode="json", exclude=listed, exclude_defaults=True)
+        return self.model_dump(mode="json", exclude=_LISTED, exclude_defaults=True)
+
+    def unset_keys(self) -> set[str]:
+        """The keys to leave out of a recipe that holds the whole entry, as they are not set."""
+        always = _LISTED - _SOURCE_IF_SET - {"decoding", "step"}
+        return set(type(self).model_fields) - always - set(self.model_dump(exclude_defaults=True))
