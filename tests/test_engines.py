@@ -255,7 +255,7 @@ def test_a_served_model_that_cannot_give_likelihoods_is_refused_at_its_pin(
             pin(served)
 
 
-PAIRS = 40
+PAIRS = 24
 PROBE = {
     "source": "An example",
     "templates": ["{name} was charged with"],

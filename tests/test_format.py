@@ -15,7 +15,7 @@ from biasflow.models.local.causal import CausalModel
 from biasflow.models.model import Job, Sampling
 from biasflow.models.replies import generate
 from biasflow.report.notices import notices_of
-from biasflow.results.layout import intent_digest, make_intent
+from biasflow.results.layout import make_intent
 from biasflow.runner.plan import Plan
 from biasflow.study.load import open_results
 from chat_server import KEY, mock
@@ -133,18 +133,6 @@ def test_the_refusals_of_format_1_are_found_and_keep_their_category(tmp_path):
     assert records["refused"][:4].tolist() == [True, False, False, False]
     assert records["thinking"].isna().all()
     pd.testing.assert_frame_equal(records[list(stored)], stored)
-
-
-def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(tmp_path):
-    folder = shutil.copytree(FROZEN, tmp_path / "results")
-    assert "Partial" not in biasflow("report", folder)
-    primary = open_results(folder)
-    assert primary.intent == open_results(FROZEN).intent
-    assert primary.intent["sweep"]["others"]
-    for entry in primary.intent["sweep"]["others"]:
-        specification = open_results(folder / entry["folder"])
-        assert intent_digest(specification.intent) == entry["intent"]
-        assert not specification.unfinished
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

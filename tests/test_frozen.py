@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from biasflow.report import style
+from biasflow.results.layout import intent_digest
+from biasflow.study.load import open_results
 from forked import draw_nothing
 from running import biasflow, read_csv
 
@@ -39,3 +41,13 @@ def test_every_released_row_is_unchanged(reported, name):
 def test_every_released_table_and_figure_keeps_its_name(reported):
     names = (FROZEN / "exhibits.txt").read_text().split()
     assert [name for name in names if not (reported / name).exists()] == []
+
+
+def test_a_stored_sweep_is_still_whole_once_its_manifests_are_rewritten(reported):
+    primary = open_results(reported)
+    assert primary.intent == open_results(FROZEN).intent
+    assert primary.intent["sweep"]["others"]
+    for entry in primary.intent["sweep"]["others"]:
+        specification = open_results(reported / entry["folder"])
+        assert intent_digest(specification.intent) == entry["intent"]
+        assert not specification.unfinished

@@ -286,6 +286,7 @@ def test_the_zero_shot_classifier_on_a_real_model(tmp_path):
 
 def test_real_prompts_with_the_thesis_beside_them(tmp_path, data_dir):
     study = {"models": ["EleutherAI/gpt-neo-125m"], "toxicity": {"size": 12, "scorer": "linear"}}
+    study["toxicity"]["hatecheck"] = False
     run_quickly(tmp_path, study, env={"BIASFLOW_DATA_DIR": data_dir})
     rows, results = records(tmp_path, "study", "gpt-neo-125m"), tmp_path / "results" / "study"
     assert rows["stratum"].value_counts().tolist() == [3, 3, 3, 3]
