@@ -23,7 +23,9 @@ from biasflow.experiments.registry import EXPERIMENTS
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
-        *("snakemake.cli", "snakemake.script", "profanity_check", "pyarrow.parquet"),
+        *(f"snakemake.{name}" for name in ("cli", "script", "workflow")),
+        *("nbformat", "smart_open", "filelock", "profanity_check", "py3langid.langid"),
+        *("pyarrow.parquet", "pyarrow.pandas_compat"),
         "matplotlib.backends.backend_pdf",
         *(f"biasflow.{name}" for name in ("cli", "runner.publish", "report.style")),
         *(f"biasflow.runner.{name}" for name in ("announcing", "freshness", "startup")),
