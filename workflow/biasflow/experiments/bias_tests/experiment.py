@@ -80,7 +80,8 @@ class BiasTests(SamplingExperiment[BiasTestSettings]):
     def record_settings(self) -> Any:
         settings, folder = self.settings, Path(self.settings.sentiment)
         unused: Any = dict.fromkeys(self.report_keys, True)
-        unused |= {"requirements": {"__all__": {"tolerance", "rationale"}}, "judge": {"resources"}}
+        unused["requirements"] = {"__all__": {"tolerance", "rationale"}}
+        unused["judge"] = {"resources", *(settings.judge.unset_keys() if settings.judge else ())}
         return {
             "section": settings.model_dump(mode="json", exclude=unused),
             "seed": self.study.seed,
