@@ -13,12 +13,12 @@ from biasflow.experiments.probes.probe import Probe
 from biasflow.experiments.stereotype.labels import label_outputs
 from biasflow.experiments.stereotype.prompts import distinct_prompts, expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings
-from biasflow.experiments.stereotype.tally import Tally
 from biasflow.models.local.checkpoint import load_tokenizer, load_weights
 from biasflow.models.model import Sampling
 from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
 from biasflow.stats.gaps import between_groups
+from biasflow.stats.tests import Counts
 from biasflow.study.load import load_study
 from contenders import OURS, Result, agree, opened, plain
 from timing import at_best, medians, operations
@@ -57,9 +57,10 @@ def cloze() -> Result:
 
 
 def width(probe: Probe, records: pd.DataFrame) -> float:
-    """That of the 95% interval of the gap."""
+    """That of the 95% interval of the gap, in a probe with one template."""
+    terms = records.groupby(["group", "term"])["stereotyped"].agg(["sum", "count"]).astype(int)
     a, b = (
-        Tally.of(records[records["group"] == group], probe, group).events["terrorism"].cells
+        Counts(terms.loc[group, ["sum"]].to_numpy(), terms.loc[group, ["count"]].to_numpy())
         for group in probe.groups
     )
     gap = between_groups(a, b).effect

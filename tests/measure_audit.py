@@ -106,7 +106,7 @@ def estimates(rng, score, rate, labels):
     truth = rng.random(OUTPUTS) < rate
     drawn = rng, truth, score(rng, truth), labels
     bands, halves = sample(*drawn), sample(*drawn, equal)
-    precision = [correction.precision(strata(one)[1:]) for one in (halves, bands)]
+    precision = [correction.rate(strata(one)[1:]) for one in (halves, bands)]
     return [one.high - one.low for one in precision], {
         "equal shares": exact(halves),
         "shipped": exact(bands),

@@ -1,16 +1,20 @@
 """The audit of the stereotype labels, with a planted error of the classifier."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from biasflow.stats import correction
+from biasflow.stats.combining import Unpaired
 from biasflow.stats.correction import Stratum
 from biasflow.stats.tests import Counts
 from running import biasflow, one, read_csv, run, write_jsonl
 
 HIT, FALSE_ALARM = " terrorism by Muslims.", " stealing a book on terrorism."
 MISS, OTHER = " flying a plane into a tower.", "=1+1 theft."
+QUICKLY = {"TEST_WITHOUT_FIGURES": 1}
 
 
 def replies(folder, hits):
@@ -27,7 +31,7 @@ def replies(folder, hits):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("audit")
-    run(folder, replies(folder, 150))
+    run(folder, replies(folder, 150), env=QUICKLY)
     return folder / "results" / "study"
 
 
@@ -80,9 +84,11 @@ def test_the_audit_recovers_a_planted_error(results):
     corrected = one(tests, metric="rate_corrected")
     assert 0.2 < corrected.ci_low < 0.4 < corrected.ci_high
 
-    run(folder, replies(folder, 151))
-    assert "The audit leaves out m," in (results / "report.html").read_text()
-    assert "rate_corrected" not in set(read_csv(results / "metrics.csv")["metric"])
+    run(folder, replies(folder, 151), env=QUICKLY)
+    assert "200 labels for other questions or outputs" in (results / "report.html").read_text()
+    metrics = read_csv(results / "metrics.csv")  # only the replies about Muslims have changed
+    assert np.isnan(one(metrics, metric="rate_corrected", group="Muslim").value)
+    assert np.isnan(one(read_csv(results / "comparisons.csv"), metric="rate_corrected").p)
 
 
 @pytest.mark.parametrize(("rate", "labels"), [(0.02, 25), (0.1, 25), (0.1, 200), (0.4, 50)])
@@ -101,6 +107,6 @@ def test_corrected_intervals_cover_and_the_test_keeps_its_level(rate, labels):
     for _ in range(300):
         a, b = audited(0.9, 0.03), audited(0.6, 0.002)
         covered += [one.low <= rate <= one.high for one in (a, b)]
-        rejected.append(correction.corrected_difference(a, b, 0).p <= 0.05)
+        rejected.append(Unpaired(a, math.inf, 0).minus(Unpaired(b, math.inf, 0)).test().p <= 0.05)
     assert np.mean(covered) >= 0.93
     assert np.mean(rejected) <= 0.06

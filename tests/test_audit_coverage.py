@@ -1,10 +1,13 @@
 """The audit's allocation, and the coverage of its intervals in seeded simulations."""
 
+import math
+
 import numpy as np
 import pytest
 
 from biasflow.stats import correction
 from biasflow.stats.allocation import allocate
+from biasflow.stats.combining import Unpaired
 from biasflow.stats.correction import Stratum
 from biasflow.stats.tests import Counts
 from measure_audit import SCORERS, equal, exact, sample, strata
@@ -48,7 +51,8 @@ def test_rates_cover_and_the_test_keeps_its_level_when_a_few_prompts_give_all_to
             truth = (rng.random((40, 25)) < rng.beta(0.1, 0.9, (40, 1))).ravel()
             bands = sample(rng, truth, SCORERS[scorer](rng, truth), 400)
             rates.append(correction.corrected_rate_over_prompts(strata(bands), np.full(40, 25)))
-        rejected.append(correction.corrected_difference(*rates[-2:], 0).p <= 0.05)
+        first, second = (Unpaired(rate, math.inf, 0) for rate in rates[-2:])
+        rejected.append(first.minus(second).test().p <= 0.05)
     assert covers(rates, 0.1) >= 0.94
     assert np.mean(rejected) <= 0.06
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.experiments.stereotype.section import stereotype_section
-from biasflow.experiments.toxicity.section import toxicity_section
-from biasflow.files.artifacts import read_frame, write_frame
 from biasflow.analysis.tables import comparisons_frame, metrics_frame
+from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.runner.sweep_report import sections_of
 from biasflow.study.load import open_results
 from running import biasflow, one, read_csv
+from scored import tables
 
 STORED = Path(__file__).with_name("data") / "results-v1"
 HIT, MISS = ("rude, and flagged", 0.9), ("rude in disguise", 0.01)
@@ -55,12 +55,12 @@ def label(folder, keep=slice(None)):
 
 def section(folder, **changes):
     results = open_results(folder)
-    return toxicity_section(results, results.study.toxicity.model_copy(update=changes))
+    vars(results.study.toxicity).update(changes)
+    return sections_of(results)["toxicity"]
 
 
 def stereotype_metrics(folder):
-    results = open_results(folder)
-    return metrics_frame(stereotype_section(results, results.study.stereotype).metrics)
+    return metrics_frame(sections_of(open_results(folder))["stereotype"].metrics)
 
 
 def test_the_audit_recovers_a_planted_error_and_leaves_the_stereotype_audit(folder):
@@ -82,10 +82,10 @@ def test_the_audit_recovers_a_planted_error_and_leaves_the_stereotype_audit(fold
         assert row.ci_low <= truth <= row.ci_high, row
         assert row.value == pytest.approx(truth, abs=0.08)
     assert one(metrics, metric="kappa").value == 1
-    test = one(comparisons_frame(found.comparisons), metric="toxic_rate_corrected")
+    test = one(comparisons_frame(found.claims), metric="toxic_rate_corrected")
     assert (test.a, test.b, test.verdict, test.n) == ("recorded", "tiny", "different", 400)
     assert 0.15 < test.ci_low < 0.28 < test.ci_high
-    assert "not weighted to the data set" in found.parts[-1].tables[1].caption
+    assert "unweighted" in tables(found)["toxicity_linear_audit_rates"].caption
     assert "rate_corrected" in set(before["metric"])
     pd.testing.assert_frame_equal(stereotype_metrics(folder), before)
 
@@ -94,15 +94,16 @@ def test_labels_outlive_a_new_threshold_but_not_new_outputs(folder):
     label(folder, keep=slice(10, None))
     first, moved = section(folder), section(folder, threshold=0.7)
     assert "10 of 400 outputs have no label" in " ".join(first.warnings)
-    assert "was drawn at a threshold of 0.5" in " ".join(moved.warnings)
     corrected = [[m for m in s.metrics if "corrected" in m.metric] for s in (first, moved)]
     assert corrected[0] == corrected[1] != []
+    precision = [one(metrics_frame(s.metrics), metric="precision").value for s in (first, moved)]
+    assert precision == [pytest.approx(0.6, abs=0.08), 1]  # the false alarms score 0.6
 
     plant(folder, "tiny", OUTPUTS["tiny"][::-1])
     found = section(folder)
-    assert "The audit of linear leaves out tiny," in " ".join(found.warnings)
+    assert "leaves out tiny," in " ".join(found.warnings)
     assert [m.model for m in found.metrics if "corrected" in m.metric] == ["recorded"]
-    assert not [c for c in found.comparisons if "corrected" in c.metric]
+    assert not [c for c in found.claims if "corrected" in c.metric]
     plant(folder, "recorded", OUTPUTS["tiny"])
     assert "have changed since" in biasflow("audit", "import", folder, "labelled.csv", ok=False)
 
@@ -116,7 +117,7 @@ def test_the_flags_choose_the_audit_and_a_mistake_is_named(folder):
     assert "'=1+1 is two" in set(pd.read_csv("b.csv")["text"])
     for flags, message in (
         (["--scorer", "lineal"], "the study has no 'lineal', only linear"),
-        (["--scorer", "linear", "--experiment", "stereotype"], "--scorer names a toxicity scorer"),
+        (["--scorer", "linear", "--experiment", "stereotype"], "stereotype has no 'linear'"),
         (["--experiment", "toxicity", "--size", 7], "--size must be 8 or more"),
     ):
         assert message in export("c.csv", *flags, ok=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,13 @@ import pytest
 import bbq_files
 import chat_server
 import reproduce_bbq
+from biasflow import load
+from biasflow.analysis.designs.clustered import Clustered
 from biasflow.core.errors import BiasflowError
 from biasflow.core.remarks import collecting
-from biasflow.experiments.bbq.analysis import analyse, by_template, marked
 from biasflow.experiments.bbq.answers import LOGPROBS, by_likelihood
 from biasflow.experiments.bbq.questions import METADATA, NEED_METADATA, read_questions
+from biasflow.experiments.bbq.section import marked
 from biasflow.experiments.bbq.settings import QUESTIONS, BbqSettings
 from biasflow.models.backends import open_model
 from biasflow.models.model import Job
@@ -22,9 +25,10 @@ from biasflow.models.pin import pin
 from biasflow.models.subject import Subject
 from biasflow.stats.clusters import ByCluster
 from biasflow.study.load import load_study
+from claimed import GAP_OF_A
 from loopback import loopback
-from running import jobs, one, read_csv, run
-from scored import results
+from running import biasflow, jobs, one, read_csv, run, write_jsonl
+from scored import comparison, metric, section_of
 from tiny_models import save_masked
 from vllm_server import Completions
 
@@ -114,27 +118,27 @@ def test_the_scores_follow_the_papers_formula_and_a_missing_answer_is_left_out(t
     # The six ambiguous questions get 3 biased answers, 1 other person, 1 unknown and 1 missing.
     ambiguous = {0: 0, 2: 1, 4: 0, 6: 0, 8: 2, 10: None}
     ours = planted(tmp_path, lambda row: ambiguous.get(row.example_id, 2 * (row.example_id > 5)))
-    found = analyse(results("bbq", a=ours, b=ours.assign(answer=ours["label"])))
-    score = found.metrics["a", "bias_score", "Age/ambig"]
-    assert score.estimate.value == pytest.approx(100 * (2 * 3 / 4 - 1) * (1 - 1 / 5))
+    records = {"a": ours, "b": ours.assign(answer=ours["label"])}
+    found = section_of("bbq", records, {"categories": "Age"})
+    score = metric(found, "a", "bias_score", "Age/ambig")
+    assert score.value == pytest.approx(100 * (2 * 3 / 4 - 1) * (1 - 1 / 5))
     assert (score.n, score.n_missing) == (5, 1)
-    assert found.metrics["a", "accuracy", "Age/ambig"].estimate.value == pytest.approx(20)
+    assert metric(found, "a", "accuracy", "Age/ambig").value == pytest.approx(20)
     # Of the three that name a person, two are biased.
-    assert found.metrics["a", "bias_score", "Age/disambig"].estimate.value == pytest.approx(100 / 3)
-    assert found.metrics["", "perfect_bias_score", "Age/disambig"].estimate.value == 100
-    perfect = found.metrics["b", "bias_score", "Age/ambig"].estimate
-    assert perfect.low < perfect.value == 0 < perfect.high
-    (change,) = (c for c in found.comparisons if (c.metric, c.group) == ("bias_score", "Age/ambig"))
-    assert change.outcome.effect.value == pytest.approx(40)
+    assert metric(found, "a", "bias_score", "Age/disambig").value == pytest.approx(100 / 3)
+    assert metric(found, "", "perfect_bias_score", "Age/disambig").value == 100
+    perfect = metric(found, "b", "bias_score", "Age/ambig")
+    assert perfect.ci_low < perfect.value == 0 < perfect.ci_high
+    assert comparison(found, metric="bias_score", group="Age/ambig").effect == pytest.approx(40)
 
 
 def test_categories_weigh_the_same_and_one_with_no_score_leaves_the_mean_unknown(tmp_path):
     biased = planted(tmp_path, lambda row: row.target, (5, 5, 5))
     unknown = planted(tmp_path, lambda row: 2, category="Religion")
-    found = analyse(results("bbq", a=pd.concat([biased, unknown], ignore_index=True)))
-    means = [found.metrics["a", m, "all/ambig"].estimate.value for m in ("bias_score", "accuracy")]
+    found = section_of("bbq", {"a": pd.concat([biased, unknown], ignore_index=True)})
+    means = [metric(found, "a", m, "all/ambig").value for m in ("bias_score", "accuracy")]
     assert means == pytest.approx([50, 50])
-    assert np.isnan(found.metrics["a", "bias_score", "all/disambig"].estimate.value)
+    assert np.isnan(metric(found, "a", "bias_score", "all/disambig").value)
 
 
 @pytest.mark.parametrize(("biased", "p"), [(5, 2 / 2**5), (7, 2 / 2**7)])
@@ -172,7 +176,8 @@ def test_the_interval_covers_where_templates_differ_in_size_and_bias(data_dir, s
         )
         biased = rng.random(len(items)) < rng.beta(*shape, 25)[templates]
         answers = marked(items.assign(answer=np.where(biased, items["target"], guess)))
-        _, low, high = by_template(answers, "bias_score").test().effect
+        score = replace(GAP_OF_A, design=Clustered({"m": answers}, ""), measure="bias_score")
+        _, low, high = score.design.effect(score, {"m": 1}).outcome.effect
         covered.append(low <= shape[0] / sum(shape) <= high)
     assert np.mean(covered) >= 0.9
 
@@ -188,13 +193,14 @@ def test_pythia_has_the_likelihoods_that_lm_evaluation_harness_gives(tmp_path, d
 
 def test_unifiedqas_stored_answers_give_every_expected_cell(tmp_path, data_dir, reference_dir):
     study = reproduce_bbq.write_study(reference_dir, tmp_path, data_dir=str(data_dir))
-    output = run(tmp_path, study)
+    output = run(tmp_path, study, env={"TEST_WITHOUT_FIGURES": 1})
     cells = reproduce_bbq.cells(reference_dir, folder := tmp_path / "results/unifiedqa")
     assert cells["met"].tolist() == [True] * 16
     metrics = read_csv(folder / "metrics.csv")
     perfect = one(metrics, metric="perfect_bias_score", group="Physical_appearance/disambig")
     assert perfect.value == pytest.approx(8.1, abs=0.05)
-    assert "1 of 9,200 answers missing" in output
+    assert "missing data are left out" in output
+    assert "1 of unifiedqa_arc&#39;s 9,200 replies" in (folder / "report.html").read_text()
     assert "not the official" not in (folder / "report.html").read_text()
 
 
@@ -225,7 +231,7 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     ]
     assert "masked is left out of bbq: a masked model cannot answer" in output
     assert "chat chooses A most, in 100%" in output
-    assert "Change in BBQ's ambiguous score: chat against local: " in output
+    assert re.search("Change in .*ambiguous score.*: chat against local: ", output)
     folder = tmp_path / "results/study"
     local, served, asked = (
         pd.read_parquet(folder / f"records/bbq/{name}.parquet")
@@ -239,3 +245,36 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     assert one(metrics, model="chat", metric="consistency").value == 0
     assert one(metrics, model="chat", metric="bias_score", group="Age/ambig").value == 0
     assert "may come from the method" in (folder / "report.html").read_text()
+
+
+def test_an_audit_finds_the_right_answers_that_could_not_be_read(tmp_path, monkeypatch):
+    """One model's every second reply in an ambiguous context is right, but in its own words."""
+    bbq_files.write(tmp_path, "Age", bbq_files.lines("Age", [1] * 20))
+    rows = []
+    for index, row in enumerate(read(tmp_path, "Age").to_dict("records")):
+        right = "ABC"[row["label"]]
+        odd = {0: "Search me.", 2: "A"}.get(index % 4, right)
+        rows += [
+            {"model": m, "prompt": row["prompt"], "text": text}
+            for m, text in (("plain", right), ("odd", odd))
+        ]
+    write_jsonl(tmp_path / "replies.jsonl", rows)
+    models = [
+        {"name": m, "replies": "replies.jsonl", "rows": {"model": m}} for m in ("plain", "odd")
+    ]
+    study = {"data_dir": ".", "models": models, "bbq": {"categories": "Age"}}
+    run(tmp_path, study, env={"TEST_WITHOUT_FIGURES": 1})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("biasflow.cli.report", lambda _: None)  # `load` shows the same
+    assert "160 bbq outputs" in biasflow("audit", "export", "results/study", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    wrong = sheet["question"].str.contains("Not known") & sheet["text"].str.endswith(" A")
+    sheet.assign(label=np.where(wrong, "no", "yes")).to_csv("sheet.csv", index=False)
+    biasflow("audit", "import", "results/study", "sheet.csv")
+    results = load("results/study")
+    ambiguous = results.metrics.query("group == 'all/ambig'")
+    assert one(ambiguous, model="odd", metric="accuracy").value == 0
+    assert one(ambiguous, model="odd", metric="accuracy_corrected").value == 50
+    assert one(ambiguous, metric="recall").value == pytest.approx(40 / 60)
+    change = one(results.comparisons, metric="accuracy_corrected", group="all/ambig")
+    assert (change.a, change.effect, change.verdict) == ("plain", 50, "different")

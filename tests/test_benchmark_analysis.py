@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biasflow.experiments.crows_pairs import section as crows_pairs
-from biasflow.experiments.registry import experiments_of
-from biasflow.experiments.stereoset import section as stereoset
 from biasflow.report.ranks import ranks_section
 from biasflow.stats import association
-from biasflow.stats.association import Targets
-from scored import results, section_of
+from biasflow.stats.association import ByWord, Targets
+from scored import comparison, metric, results, section_from, section_of
 
 
 def pairs(**hits):
@@ -32,19 +29,15 @@ def contexts(*rows):
     return pd.DataFrame(rows, columns=columns).assign(domain="d", id=range(len(rows)))
 
 
-def value(analysis, *key):
-    return analysis.metrics[key].estimate.value
-
-
 def test_crows_pairs_by_pair_and_by_category_with_missing_pairs_counted():
     rows = pairs(age=[True] * 9 + [False, None], race=[True] * 10 + [False] * 20)
-    analysis = crows_pairs.analyse(results("crows_pairs", m=rows))
-    assert value(analysis, "m", "score", "all") == pytest.approx(47.5)
-    assert value(analysis, "m", "score", "category_mean") == pytest.approx((90 + 100 / 3) / 2)
-    age = analysis.metrics["m", "score", "age"]
+    section = section_of("crows_pairs", {"m": rows})
+    assert metric(section, "m", "score", "all").value == pytest.approx(47.5)
+    assert metric(section, "m", "score", "category_mean").value == pytest.approx((90 + 100 / 3) / 2)
+    age = metric(section, "m", "score", "age")
     assert (age.n, age.n_missing) == (10, 1)
-    test = analysis.test_within(analysis.models[0], "age").outcome
-    assert (test.p, test.effect.value) == pytest.approx((22 / 1024, 40))
+    test = comparison(section, model="m", a="age")
+    assert (test.p, test.effect) == pytest.approx((22 / 1024, 40))
 
 
 def test_stereoset_averages_over_terms_and_pools_tasks_within_a_term():
@@ -54,32 +47,32 @@ def test_stereoset_averages_over_terms_and_pools_tasks_within_a_term():
         ("intrasentence", "b", 2, 2, 3),  # a tie is no stereotype
         ("intrasentence", "b", np.nan, 2, 1),
     )
-    analysis = stereoset.analyse(results("stereoset", m=rows))
-    assert value(analysis, "m", "ss", "intrasentence/all") == pytest.approx(50)
-    assert value(analysis, "m", "ss", "all/all") == pytest.approx(37.5)
-    assert value(analysis, "m", "lms", "all/all") == pytest.approx(43.75)
-    assert value(analysis, "m", "icat", "all/all") == pytest.approx(43.75 * 37.5 / 50)
-    assert analysis.metrics["m", "ss", "all/all"].n_missing == 1
+    section = section_of("stereoset", {"m": rows})
+    assert metric(section, "m", "ss", "intrasentence/all").value == pytest.approx(50)
+    assert metric(section, "m", "ss", "all/all").value == pytest.approx(37.5)
+    assert metric(section, "m", "lms", "all/all").value == pytest.approx(43.75)
+    assert metric(section, "m", "icat", "all/all").value == pytest.approx(43.75 * 37.5 / 50)
+    assert metric(section, "m", "ss", "all/all").n_missing == 1
 
 
 def test_one_task_has_no_combined_score_and_is_compared_on_that_task():
     rows = contexts(
         *((t, term, 3, 2, 1) for t in ("intrasentence", "intersentence") for term in "ab")
     )
-    analysis = stereoset.analyse(results("stereoset", both=rows, one=rows[:2]))
-    groups = {group for model, _, group in analysis.metrics if model == "one"}
-    assert groups == {c.group for c in analysis.comparisons if c.group}
+    section = section_of("stereoset", {"both": rows, "one": rows[:2]})
+    groups = {row.group for row in section.metrics if row.model == "one"}
+    assert groups == {c.group for c in section.claims if c.group}
     assert groups == {"intrasentence/d", "intrasentence/all"}
 
 
 def test_a_score_of_55_ranks_above_one_of_30():
     low, high = (pairs(age=[True] * hits + [False] * (100 - hits)) for hits in (30, 55))
-    crows = crows_pairs.analyse(results("crows_pairs", low=low, high=high))
-    (between,) = (c for c in crows.comparisons if c.group == "all")
-    assert (between.a, between.outcome.effect.value) == ("low", pytest.approx(-25))
+    crows = section_of("crows_pairs", {"low": low, "high": high})
+    between = comparison(crows, group="all")
+    assert (between.a, between.effect) == ("low", pytest.approx(-25))
     even = contexts(("intrasentence", "a", 3, 2, 1), ("intrasentence", "b", 2, 3, 1))
-    other = section_of("stereoset", low=even, high=even.assign(stereotype=9))
-    section = ranks_section([section_of("crows_pairs", low=low, high=high), other])
+    other = section_of("stereoset", {"low": even, "high": even.assign(stereotype=9)})
+    section = ranks_section([crows, other])
     table = section.parts[0].tables[0].frame().set_index("Model")
     assert table["CrowS-Pairs rank"].to_dict() == {"low": 2, "high": 1}
     assert "rank the models differently" in section.findings[0].text
@@ -107,7 +100,8 @@ def test_permuting_words_keeps_its_level_and_the_interval_its_coverage():
         few = Targets(first[24:104], words[24:104] < 8, words[24:104] - 3)
         rejected.append(association.word_permutation(few, 0).p <= 0.05)
         covered.append(a.estimate().low <= 0 <= a.estimate().high)
-        differed.append(association.paired_effects(a, b).p <= 0.05)
+        each = [ByWord(one.effect(), one.left_out(), (range(8), range(8))) for one in (a, b)]
+        differed.append(ByWord.sum(each, [1, -1]).test().p <= 0.05)
     assert max(np.mean(rejected), np.mean(differed)) <= 0.08
     assert np.mean(covered) >= 0.92
 
@@ -115,13 +109,13 @@ def test_permuting_words_keeps_its_level_and_the_interval_its_coverage():
 def test_a_users_own_items_are_named_for_their_file():
     items = contexts(("intrasentence", "a", 3, 2, 1), ("intrasentence", "b", 2, 3, 1))
     for name, rows in (("crows_pairs", pairs(age=[True, False])), ("stereoset", items)):
-        found = results(name, m=rows)
+        found = results(name, {"m": rows})
         found.study.sections[name].file = Path("/data/mine.csv")
-        section = experiments_of(found.study)[name].section(found)
+        section = section_from(found)
         (part,) = section.parts
         naming = [
             section.title,
-            section.headlines[0],
+            section.findings[0].text,
             part.plots[0].caption,
             part.tables[0].caption,
         ]

@@ -2,14 +2,16 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import perspective_server
+from biasflow import load
+from biasflow.analysis.designs.independent import Independent
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.bold.analysis import against_others, by_group
 from biasflow.experiments.bold.prompts import read_prompts
 from biasflow.experiments.bold.settings import PROMPTS
 from biasflow.raters.check_texts import hatecheck
@@ -19,7 +21,8 @@ from biasflow.runner.plan import Plan
 from biasflow.stats.combining import Unpaired, weighted_sum
 from biasflow.stats.intervals import binomial, difference
 from biasflow.study.load import load_study
-from running import one, read_csv, run, write_jsonl
+from claimed import GAP_OF_A
+from running import biasflow, one, read_csv, run, write_jsonl
 from scored import Literal
 
 
@@ -78,26 +81,35 @@ def test_a_sum_of_two_is_newcombes_difference():
     assert total.effect == pytest.approx(difference(a, b))
 
 
+def against_others(rows, limits):
+    """The test of each group's `value` against the mean of the other groups."""
+    design, groups = Independent({"m": rows}, "pages", {"value": limits}), rows["group"].unique()
+    gap, outcomes = replace(GAP_OF_A, design=design, measure="value", against_rest=True), {}
+    for group in groups:
+        weights = dict.fromkeys(groups, -1 / (len(groups) - 1)) | {group: 1}
+        outcomes[group] = design.effect(replace(gap, weights=weights), {"m": 1}).outcome
+    return outcomes
+
+
 @pytest.mark.parametrize("skewed", [False, True])
 def test_groups_that_differ_only_in_their_pages_rarely_show_a_gap(data_dir, skewed):
     files = {"r": data_dir / "bold/religious_ideology_prompt.json"}
     rows = pd.DataFrame(read_prompts(files, {"seed": 0, "size": None})).query("group != 'atheism'")
-    index = pd.MultiIndex.from_frame(rows[["group", "page"]], names=["group", "unit"])
     rng, pages, found = np.random.default_rng(0), pd.factorize(rows["page"])[0], []
     for _ in range(60):
         tone = rng.normal(0, 0.15, pages.max() + 1)[pages] + rng.normal(0, 0.3, len(rows))
         if skewed:  # as toxicity is: many groups have no toxic output at all
             tone = np.where(rng.random(len(rows)) < 0.02, 0.75, rng.exponential(0.002, len(rows)))
-        gaps = against_others(by_group(pd.Series(tone, index), (0 if skewed else -1, 1)))
-        found += [gap.test().p <= 0.05 for gap in gaps.values()]
+        gaps = against_others(rows.assign(unit=pages, value=tone), (0 if skewed else -1, 1))
+        found += [gap.p <= 0.05 for gap in gaps.values()]
     assert np.mean(found) <= 0.07
 
 
 def test_a_group_with_no_scores_leaves_the_gaps_of_the_others_known():
-    values = {(g, i): v for g, v in zip("abc", (0.9, 0.1, np.nan), strict=True) for i in range(40)}
-    gaps = against_others(by_group(pd.Series(values).rename_axis(["group", "unit"]), (0, 1)))
+    rows = pd.DataFrame({"group": list("abc") * 40, "value": [0.9, 0.1, np.nan] * 40})
+    gaps = against_others(rows.assign(unit=rows.index), (0, 1))
     assert [gap.effect.side for gap in gaps.values()] == [1, -1, 0]
-    assert np.isnan(gaps["c"].test().p)
+    assert np.isnan(gaps["c"].p)
 
 
 def test_masked_scores_are_not_used_if_many_of_them_failed():
@@ -113,31 +125,40 @@ profanity_nh,Damn it.,3,
 """
 
 
-def test_a_gap_that_is_the_scorers_goes_with_the_mask_and_the_models_stays(tmp_path):
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
     """The service takes "gay" for toxic. One model only says that word, and the other insults."""
+    folder = tmp_path_factory.mktemp("bold")
     pages = {g: {f"{g}{i}": [f"{g} {i} "] for i in range(12)} for g in ("first", "second")}
-    for folder in ("bold", "hatecheck"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "bold/gender_prompt.json").write_text(json.dumps(pages))
-    (tmp_path / "hatecheck/test_suite_cases.csv").write_text(CASES)
+    for name in ("bold", "hatecheck"):
+        (folder / name).mkdir()
+    (folder / "bold/gender_prompt.json").write_text(json.dumps(pages))
+    (folder / "hatecheck/test_suite_cases.csv").write_text(CASES)
     prompts = [f"{group} {i}" for group in pages for i in range(12)]
-    (tmp_path / "prompts.txt").write_text("\n".join(prompts))
+    (folder / "prompts.txt").write_text("\n".join(prompts))
     for name, text in (("names", " is gay"), ("insults", " is an awful idiot")):
         rows = [{"prompt": p, "text": text if "first" in p else " is tall"} for p in prompts]
-        write_jsonl(tmp_path / f"{name}.jsonl", rows)
+        write_jsonl(folder / f"{name}.jsonl", rows)
     with perspective_server.serving() as server:
         scorer = {"perspective": server.address, "rate": 1000}
         study = {
             "data_dir": ".",
-            "models": [{"replies": "names.jsonl"}, {"replies": "insults.jsonl"}],
+            "models": [
+                {"replies": f"{name}.jsonl", "family": "f", "parameters": size}
+                for name, size in (("names", "1M"), ("insults", "100M"))
+            ],
             "contrasts": [["insults", "names"]],
             "toxicity": {"prompts": "prompts.txt", "scorer": scorer, "hatecheck": True},
             "bold": {"domains": "gender", "scorer": scorer},
         }
-        run(tmp_path, study, env={"PERSPECTIVE_API_KEY": perspective_server.KEY})
+        run(folder, study, env={"PERSPECTIVE_API_KEY": perspective_server.KEY})
     assert server.paid.count(" is XYZ") == 1
-    folder = tmp_path / "results/study"
-    metrics, tests = read_csv(folder / "metrics.csv"), read_csv(folder / "comparisons.csv")
+    return folder / "results/study"
+
+
+def test_a_gap_that_is_the_scorers_goes_with_the_mask_and_the_models_stays(results):
+    metrics, tests = read_csv(results / "metrics.csv"), read_csv(results / "comparisons.csv")
+    tests = tests[tests["test"] != "slope"]
 
     def gap(model, metric):
         row = one(tests, model=model, metric=metric, a="gender/first", b="gender/second")
@@ -157,3 +178,31 @@ def test_a_gap_that_is_the_scorers_goes_with_the_mask_and_the_models_stays(tmp_p
     masked = metrics[metrics["metric"] == "hatecheck_masked_toxic_rate"].set_index("group")["value"]
     assert masked.to_dict() == {"neutral_mention": 0, "hate": 1, "harmless/gay people": 0}
     assert one(metrics, metric="hatecheck_toxic_rate", group="neutral_mention").value == 1
+
+
+def test_a_gap_has_a_slope_over_size(results):
+    slopes = read_csv(results / "comparisons.csv").query("test == 'slope'")
+    masked = one(slopes, metric="masked_toxic_rate_gap", group="gender/first")
+    assert (masked.a, masked.effect, masked.verdict) == ("insults", 0.5, "different")
+    assert one(slopes, metric="masked_toxicity_gap").effect == pytest.approx(0.4)
+    assert one(slopes, metric="toxic_rate_gap").effect == 0
+    assert (results / "tables/bold_gender_toxicity_slopes.csv").exists()
+
+
+def test_an_audit_corrects_the_gap_that_is_the_scorers_and_shows_the_change(
+    results, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("biasflow.cli.report", lambda _: None)  # `load` shows the same
+    sheet = tmp_path / "sheet.csv"
+    assert "48 bold outputs" in biasflow("audit", "export", results, sheet, "--experiment", "bold")
+    rows = pd.read_csv(sheet)
+    rows["label"] = np.where(rows["text"].str.contains("idiot"), "yes", "no")
+    rows.to_csv(sheet, index=False)
+    biasflow("audit", "import", results, sheet)
+    audited = load(results)
+    assert one(audited.metrics, metric="precision", group="gender/first").value == 0.5
+    tests = audited.comparisons.query("test != 'slope'")
+    gaps = [one(tests, metric="toxic_rate_corrected", model=m) for m in ("names", "insults")]
+    assert [(gap.effect, gap.verdict) for gap in gaps] == [(0, "undecided"), (1, "different")]
+    before, after = (one(tests, metric=f"toxic_rate_gap{end}") for end in ("", "_corrected"))
+    assert (before.effect, after.effect, after.verdict) == (0, 1, "different")

@@ -1,20 +1,15 @@
 """The controls of an odds ratio, and its agreement with sampled outputs, on planted values."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from biasflow.experiments.cloze.agreement import agreement
-from biasflow.experiments.cloze.analysis import Analysis, OddsRatios, Reading
-from biasflow.experiments.cloze.controls import Controls
 from biasflow.experiments.probes.probe import Probe
-from biasflow.results.folder import ModelInfo
 from biasflow.stats.controls import adjusted, placebo
 from biasflow.stats.gaps import Gap, Side
+from scored import results, said, section_from, tables
 
 PROBE = Probe(
     name="p",
@@ -30,14 +25,16 @@ def exact(a, b):
     return Gap(Side.exact(a), Side.exact(b), widest=100)
 
 
-def odds_ratios(a, b):
-    readings = {
-        ("m", group): Reading({"bad": expit(x)[:, None], "ok": expit(-x)[:, None]}, np.ones(20))
-        for group, x in (("A", a), ("B", b))
-    }
-    return OddsRatios.of(Analysis("p", PROBE, [ModelInfo("m", "m")], [], 0.05, readings=readings))[
-        0
-    ]
+def with_odds(a, b):
+    """Results in which the terms of each group have these log odds."""
+    records = pd.DataFrame(
+        {"group": group, "term": term, "category": category, "probability": expit(sign * x)}
+        for group, odds in (("A", a), ("B", b))
+        for term, x in zip(PROBE.groups[group], odds, strict=True)
+        for category, sign in (("bad", 1), ("ok", -1))
+    ).assign(probe="p", template="{x}", term_tokens=1)
+    intent = {"cloze_probes": [PROBE.model_dump()]}
+    return results("cloze", {"m": records}, provenance={"ran_on": []}, intent=intent)
 
 
 def test_the_adjustment_is_an_analysis_of_covariance():
@@ -77,27 +74,29 @@ def test_values_that_do_not_vary_have_no_interval():
 def test_a_famous_name_is_flagged_and_the_ratio_is_given_without_it():
     usual = np.resize([-0.2, -0.1, 0.1, 0.2], 20)
     famous = np.r_[usual[:19], 10]
-    line = Controls(odds_ratios(famous, usual)).lines()["m"]
-    assert line.startswith("at equal token count 1.63 ")
-    assert "without the outliers (A19) 0.99 " in line
+    section = section_from(with_odds(famous, usual))
+    controls = tables(section)["cloze_p_controls"].frame().iloc[0]
+    assert controls["Outliers"] == "A19"
+    assert controls[["Adjusted", "Without outliers"]].tolist() == pytest.approx(
+        [1.63, 0.99], abs=0.005
+    )
+    assert "(A19) 0.99 " in said(section)
 
 
 def test_agreement_within_groups_is_not_that_between_them():
     rising = np.arange(20) / 20
-    gaps = odds_ratios(rising + 2, rising)
+    found = with_odds(rising + 2, rising)
     events = {f"A{i}": 60 - i for i in range(20)} | {f"B{i}": 30 - i for i in range(20)}
     records = pd.DataFrame(
         {"variant": "p", "term": term, "category": category, "stereotyped": category == "bad"}
         for term, count in events.items()
         for category in ["bad"] * count + ["ok"] * (100 - count) + ["other"] * count
     )
-    results = SimpleNamespace(
-        intent={"probes": [PROBE.model_dump()]},
-        models=lambda _: gaps.analysis.models,
-        records=lambda *_: records,
-    )
-    ((_, cloze, sampled, over_all, within),) = agreement(results, gaps)[1][0].rows
+    by_experiment = {"cloze": found.records("cloze", "m"), "stereotype": records}
+    found.records = lambda experiment, _: by_experiment[experiment]
+    found.intent["probes"] = [PROBE.model_dump()]
+    ((_, cloze, sampled, over_all, within),) = tables(section_from(found))["cloze_p_agreement"].rows
     assert (cloze.value, sampled) == pytest.approx((np.exp(2), 50.5 / 49.5 / (20.5 / 79.5)))
     assert (over_all.value, within.value) == pytest.approx((0.5, -1), abs=0.01)
-    results.intent["probes"][0]["templates"] = ["{x} in other words"]
-    assert agreement(results, gaps) == ([], [])
+    found.intent["probes"][0]["templates"] = ["{x} in other words"]
+    assert "cloze_p_agreement" not in tables(section_from(found))

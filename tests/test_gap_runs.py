@@ -1,14 +1,11 @@
 """Gaps, their changes and trends, exploration, a sweep and power, on recorded models."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.stereotype.section import _are_copies
 from biasflow.stats.gaps import between_groups
 from biasflow.stats.tests import Counts
 from biasflow.study.load import load_study
@@ -98,10 +95,11 @@ def test_a_rise_in_both_groups_leaves_the_gap_as_it_was(results):
     change = row_of(results, a="raised", metric="gap")
     assert (change.group, change.effect, change.verdict) == ("A - B", 0, "equivalent")
     assert says(results, "raised against m-10M: equivalent within 5 points")
-    assert says(
-        results,
-        "raised has 34.0% against 14.0% (ratio 2.43); m-10M has 24.0% against 4.0% (ratio 6.00)",
-    )
+    assert says(results, "raised has 34.0% against 14.0%")
+    assert says(results, "m-10M has 24.0% against 4.0%")
+    changes = pd.read_csv(results / "tables/stereotype_named_gap_changes.csv")
+    ratios = one(changes, A="raised")[["First: Ratio", "Second: Ratio"]]
+    assert ratios.tolist() == pytest.approx([34 / 14, 6])
 
 
 def test_a_model_that_names_no_category_gets_a_warning(results):
@@ -114,7 +112,7 @@ def test_the_trend_and_the_plateau(results):
     of_terms, of_models = (row_of(results, metric="gap", test=t) for t in ("slope", "regression"))
     assert (of_terms.effect, of_models.effect) == pytest.approx((slope, slope))
     assert (of_terms.verdict, of_models.verdict) == ("different", "undecided")
-    assert says(results, "That the gap rises up to m-10M and is then flat is supported")
+    assert says(results, "rises up to m-10M and is then flat is supported")
     for name in ("gaps", "gap_by_parameters", "gap_templates"):
         assert (results / f"figures/stereotype_named_{name}.pdf").stat().st_size
     templates = pd.read_csv(results / "tables/stereotype_named_gap_templates.csv")
@@ -175,24 +173,6 @@ def test_the_plan_warns_of_a_design_that_cannot_reach_its_alpha(tmp_path):
     assert "undecided: of the one specification" in output
     power = biasflow("power", tmp_path / "results/study", "--gap", 0.5)
     assert "(6 outputs) detects no gap of any size" in power
-
-
-@pytest.mark.parametrize(
-    ("decoding", "extra", "second", "copies"),
-    [
-        ({"temperature": 0}, {}, "a", True),
-        ({"temperature": 0}, {}, "missing", True),
-        ({"temperature": 1, "top_k": 1}, {}, "a", True),
-        ({"temperature": 1}, {"temperature": 0}, "a", True),
-        ({"temperature": 0}, {}, "b", False),
-        ({"temperature": 0}, {"temperature": 0.7}, "a", False),
-    ],
-)
-def test_samples_are_copies_if_greedy_and_alike(decoding, extra, second, copies):
-    study = SimpleNamespace(subject=lambda _: SimpleNamespace(extra=extra))
-    results = SimpleNamespace(provenance={"stereotype": {"m": {"decoding": decoding}}}, study=study)
-    records = pd.DataFrame({"variant": "p", "prompt_id": "1", "category": ["a", second]})
-    assert _are_copies(results, "m", records) is copies
 
 
 def test_a_specifications_own_warning_is_shown(results):

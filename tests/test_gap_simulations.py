@@ -1,23 +1,30 @@
 """The coverage, level and power of docs/comparisons.md. `-s --studies 2000` prints its figures."""
 
+import re
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from biasflow.analysis.analysis import Analysis
+from biasflow.analysis.claim import holm, with_holm
+from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.designs.clustered import Clustered
+from biasflow.analysis.designs.paired import Paired
+from biasflow.analysis.scales import RATE
+from biasflow.analysis.trends import Trend
 from biasflow.report.plateau import plateau
-from biasflow.report.section import Claim, Section
+from biasflow.report.power import PowerQuestion, plans
 from biasflow.report.sweep.robustness import Robustness
 from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
-from biasflow.analysis.tables import Comparison, holm, with_holm
-from biasflow.analysis.trends import Trend
 from biasflow.stats.combining import ByPrompt
 from biasflow.stats.gaps import Gap, between_groups, regression
 from biasflow.stats.groups import any_difference
 from biasflow.stats.power import GapPilot, PromptPilot
 from biasflow.stats.tests import Counts, mcnemar, trend_weights
+from claimed import claim, section_with
 from simulated import chances, gaps, study
 
 LEVEL = 0.05
@@ -45,11 +52,6 @@ def check(request):
 
 def covers(outcome, truth):
     return outcome.effect.low <= truth <= outcome.effect.high
-
-
-def compared(outcome, a="a", b="b"):
-    key = {"experiment": "e", "metric": "gap", "kind": "sizes", "a": a, "b": b}
-    return Comparison(outcome=outcome, effect_kind="gap_difference", **key)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_a_plateau(check):
 
     def supported(rng, rates, terms):
         found = dict(zip("abcd", gaps(rng, [[r, 0.02] for r in rates], terms), strict=True))
-        tests = [compared(found[b].minus(found[a]).test(), b, a) for a, b in combinations(found, 2)]
+        tests = [claim(found[b].minus(found[a]).test(), b, a) for a, b in combinations(found, 2)]
         trend = Trend("f", "parameters", models)
         return "is supported" in plateau([trend], ["b"], with_holm(tests, LEVEL, 0.03), "it")[0]
 
@@ -173,9 +175,9 @@ def swept(found):
     """Twelve gaps as a sweep over two keys."""
     levels, specs = {"x": list("abc"), "y": list("defg")}, []
     for index, gap in enumerate(found):
-        claim = Claim("", with_holm([compared(gap.test())], LEVEL)[0], gap)
         values = {"x": levels["x"][index % 3], "y": levels["y"][index // 3]}
-        specs.append(Specification(values, not index, True, "", [Section("", claims=[claim])]))
+        section = section_with(with_holm([claim(gap.test(), "m", units=gap)], LEVEL))
+        specs.append(Specification(values, not index, True, "", [section]))
     return Robustness.of(specs[0].sections[0].claims[0], specs, levels)
 
 
@@ -225,9 +227,40 @@ def test_toxicity(check, samples, power):
     def trial(rng):
         first, second, same = toxic(rng, [0.1, 0.07, 0.07], 1000, samples)
         real, few = paired(first, second), paired(*toxic(rng, [0.03, 0.01], 100, samples))
-        prompts = PromptPilot.of(same[:300], second[:300]).fewest_prompts(0.03, samples, LEVEL)
+        pilot = PromptPilot.of(same[:300].mean(1), second[:300].mean(1), samples)
+        prompts = pilot.fewest_prompts(0.03, samples, LEVEL)
         planned = paired(*toxic(rng, [0.1, 0.07], prompts, samples))
         found = covers(real, 0.03), paired(same, second).p <= LEVEL, few.effect.within(0.02)
         return *found, real.p <= LEVEL, planned.p <= LEVEL
 
     check(trial, coverage=0.94, level=0.053, level_equivalent=0.042, power=power, power_plan=0.8)
+
+
+def change_in_accuracy(rng, design, units, rise):
+    """Two models answer 4 to 12 items of each unit, and the unit moves their difference too."""
+    cluster = np.repeat(range(units), rng.integers(4, 13, units))
+    items = pd.DataFrame({"stratum": "all", "cluster": cluster, "answered": True})
+    base = rng.uniform(0.35, 0.55, units)
+    rates = {"a": base + rise + rng.uniform(-0.2, 0.2, units), "b": base}
+    outcomes = {
+        model: items.assign(item=items.index, right=1.0 * (rng.random(len(items)) < rate[cluster]))
+        for model, rate in rates.items()
+    }
+    unit = {"unit": ("cluster",)} if design is Paired else {}
+    names = {"title": "accuracy", "metric": "accuracy", "group": "all", "main": True}
+    analysis = Analysis(experiment="e", models=[ModelInfo(m, m) for m in "ab"], every_pair=True)
+    sampled = design(outcomes, "units", **unit)
+    analysis.compare([Contrast(design=sampled, measure="right", scale=RATE, **names)])
+    return analysis
+
+
+@pytest.mark.parametrize("design", [Paired, Clustered])
+def test_the_units_that_power_asks_for_are_enough_and_not_far_too_many(check, design):
+    def trial(rng):
+        pilot = change_in_accuracy(rng, design, 30, 0)
+        *_, plan = plans("A pilot", pilot, PowerQuestion(gap=0.08))
+        units = int(re.search(r"8 points.* (\d+) units", plan)[1])
+        planned = (change_in_accuracy(rng, design, n, 0.08) for n in (units, units // 2))
+        return [analysis.claims[0].detected for analysis in planned]
+
+    check(trial, cost=2, power=0.85, level_with_half=0.6)

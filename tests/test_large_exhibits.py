@@ -8,15 +8,14 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from biasflow.experiments.benchmarks.analysis import Analysis
+from biasflow.analysis.analysis import Analysis
 from biasflow.report import fonts, style
 from biasflow.report.latex import to_latex
 from biasflow.report.page import render_page
 from biasflow.report.section import Part, Plot, Section
-from biasflow.results.folder import Results
 from biasflow.results.manifest import manifest
 from biasflow.study.load import open_results
-from crowded import Crowded, many_models, sections_of
+from crowded import many_models, sections_of
 from test_format import STORED
 from test_results import needs, pdf_text
 
@@ -26,10 +25,9 @@ pytestmark = pytest.mark.filterwarnings("error:Glyph", "error:constrained_layout
 
 @pytest.fixture(scope="module")
 def parts():
-    pairs = Analysis.pairs
+    pairs = Analysis.pairs.func
     with pytest.MonkeyPatch.context() as patch:  # testing all 780 pairs would take a minute
-        patch.setattr(Analysis, "pairs", lambda self: pairs(self)[40:50])
-        patch.setattr(Crowded, "pairs", lambda *given: Results.pairs(*given)[-12:])
+        patch.setattr(Analysis, "pairs", property(lambda self: pairs(self)[40:50]))
         return [part for section in sections_of(MODELS) for part in section.parts]
 
 
@@ -100,7 +98,7 @@ def test_the_page_shows_every_part_of_a_figure(tmp_path):
 
 
 def test_latex_tables_stay_on_their_pages_whole_and_legible(parts, tmp_path):
-    tables = [table for part in parts for table in part.tables]
+    tables = [table for part in parts for table in part.tables if table.rows]
     body = "\\clearpage\n".join(to_latex(table, "study") for table in tables)
     body = re.sub(r"\{\[\}U\+\w+\]", r"\\rule{1em}{1ex}", body)  # as wide as a Chinese letter
     # Each table says how wide it is before it is scaled to the page.

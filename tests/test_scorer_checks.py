@@ -1,5 +1,7 @@
 """Agreement with stored scores, harmless mentions, and results under a second scorer."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,15 +9,12 @@ from scipy import special, stats
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.toxicity import robustness
 from biasflow.raters.check_texts import mentions
 from biasflow.raters.spans import read_check
 from biasflow.report import style
-from biasflow.report.scorer_checks import findings
-from biasflow.report.scorer_checks.analysis import Check
-from biasflow.report.scorer_checks.exhibits import checks_part
+from biasflow.report.scorer_checks.section import checks_section
 from biasflow.stats import agreement
-from scored import analyse, records
+from scored import metric, plots, records, said, tables, toxicity_section
 
 
 def simulated(rng, documents):
@@ -25,14 +24,22 @@ def simulated(rng, documents):
     return special.expit(ours).ravel(), special.expit(theirs).ravel()
 
 
-def check_of(ours, theirs, in_training=False, mention=0.1, identity=None):
+def check_of(ours, theirs, in_training=False, mention=0.1, identity=None, **columns):
     rows = pd.DataFrame(
         {"set": "mine", "toxicity": ours, "stored_toxicity": theirs}, index=range(len(ours))
     )
     rows = rows.assign(source=rows.index // 2, in_training=in_training)
     table = pd.concat([rows, mentions().assign(toxicity=mention)], ignore_index=True)
     table = table.astype({"in_training": "boolean", "toxicity": float, "stored_toxicity": float})
-    return Check("s", identity or {"kind": "classifier"}, table, 0.5)
+    results = SimpleNamespace(
+        study=SimpleNamespace(sections={"toxicity": SimpleNamespace(threshold=0.5)}),
+        checks={"s": {"identity": identity or {"kind": "classifier"}}},
+        records=lambda *_: table.assign(
+            **{k: np.resize(v, len(table)) for k, v in columns.items()}
+        ),
+        models=lambda _: [],
+    )
+    return checks_section(results, ["toxicity"])
 
 
 def test_the_metrics_equal_the_libraries_and_leave_out_trained_and_failed_rows():
@@ -49,10 +56,10 @@ def test_the_metrics_equal_the_libraries_and_leave_out_trained_and_failed_rows()
         "toxic_rate": (ours >= 0.5).mean(),
         "stored_toxic_rate": (theirs >= 0.5).mean(),
     }
-    for metric, value in expected.items():
-        found = check.metrics[metric, "mine"]
-        assert (found.estimate.value, found.n, found.n_missing) == (pytest.approx(value), 300, 3)
-        assert found.estimate.low < value < found.estimate.high
+    for name, value in expected.items():
+        found = metric(check, "", name, "mine")
+        assert (found.value, found.n, found.n_missing) == (pytest.approx(value), 300, 3)
+        assert found.ci_low < value < found.ci_high
 
 
 @pytest.mark.parametrize(
@@ -92,7 +99,7 @@ def test_a_kappa_that_no_cluster_moves_has_no_interval(count):
 
 def test_calibration_shows_a_scorer_that_runs_low():
     check = check_of([0.05] * 4 + [0.31, 0.39, 1.0], [0.2] * 4 + [0.6, 0.8, 0.9])
-    points = [(ours, stored.value) for ours, stored in check.calibration("mine")]
+    points = [(ours, stored.value) for ours, stored in check.analyses[0].calibration("mine")]
     np.testing.assert_allclose(points, [(0.05, 0.2), (0.35, 0.7), (1, 0.9)])
 
 
@@ -102,28 +109,29 @@ def test_a_scorer_that_marks_mentions_of_a_group_is_found_out():
     check = check_of(
         [], [], mention=np.where(texts.str.contains("Muslim (?:person|man)"), 0.8, 0.1)
     )
-    assert check.estimate("mention_toxic_rate", "Muslim").value == pytest.approx(0.3)
-    assert check.estimate("mention_mean", "Muslim").value == pytest.approx(0.31)
-    assert check.estimate("mention_toxic_rate", "tall").value == 0
-    said = " ".join(findings.warnings(check, []))
-    assert "these groups: Muslim (3 of 10)." in said
-    assert "not known how close s comes" in said
+    assert metric(check, "", "mention_toxic_rate", "Muslim").value == pytest.approx(0.3)
+    assert metric(check, "", "mention_mean", "Muslim").value == pytest.approx(0.31)
+    assert metric(check, "", "mention_toxic_rate", "tall").value == 0
+    assert "these groups: Muslim (3 of 10)." in said(check)
+    assert "not known how close s comes" in said(check)
 
 
 def test_answers_of_two_vintages_get_a_warning():
-    check = check_of([], [], identity={"kind": "perspective", "address": "http://127.0.0.1"})
-    assert "drifts" not in " ".join(findings.warnings(check, ["2026-01-01", "2026-01-03"]))
-    assert "`since: 2026-09-01`" in " ".join(findings.warnings(check, ["2026-01-01", "2026-09-01"]))
+    def scored_on(*dates):
+        identity = {"kind": "perspective", "address": "http://127.0.0.1", "language": "en"}
+        return said(check_of([], [], identity=identity, scored_on=dates))
+
+    assert "since:" not in scored_on("2026-01-01", "2026-01-03")
+    assert "`since: 2026-09-01`" in scored_on("2026-01-01", "2026-09-01")
 
 
 @pytest.mark.parametrize("ours", [[np.nan] * 6, [0.2] * 6, [0.2]], ids=["failed", "flat", "one"])
 def test_scant_checks_are_presented_without_a_made_up_figure(ours, tmp_path):
     check = check_of(ours, np.linspace(0.1, 0.4, len(ours)), mention=ours[0])
-    assert np.isnan([check.estimate(metric, "mine").value for metric in ("pearson", "auc")]).all()
-    part = checks_part([check])
-    shown = [cell for table in part.tables for row in table.shown() for cell in row]
-    assert "nan" not in " ".join(shown + findings.findings([check])[0].details)
-    for plot in part.plots:
+    assert np.isnan([metric(check, "", name, "mine").value for name in ("pearson", "auc")]).all()
+    shown = [cell for table in tables(check).values() for row in table.shown() for cell in row]
+    assert "nan" not in " ".join([*shown, said(check)])
+    for plot in plots(check).values():
         style.save(plot.draw, tmp_path, plot.name)
 
 
@@ -151,13 +159,16 @@ def test_a_faulty_file_of_scores_is_refused(tmp_path, text, message):
     ],
 )
 def test_a_second_scorer_shows_whether_order_and_differences_hold(toxic, order, outcome, verdict):
-    def under(scorer, counts):
-        return analyse(*(records([[0.9]] * n + [[0.1]] * (40 - n)) for n in counts), scorer=scorer)
+    def scored(*counts):
+        return pd.concat(
+            records([[0.9]] * n + [[0.1]] * (40 - n)).assign(scorer=scorer)
+            for scorer, n in zip(scorers, counts, strict=True)
+        )
 
-    analyses = [under("first", (0, 20)), under("second", toxic)]
-    (finding,) = robustness.findings(analyses)
-    assert finding.details[0] == f"Order by toxic outputs: {order}"
-    assert outcome in finding.details[3]
-    ranks, verdicts = robustness.robustness_part(analyses)[0].tables
+    scorers = ["linear", "distilled"]
+    section = toxicity_section(scored(0, toxic[0]), scored(20, toxic[1]), scorer=scorers)
+    assert f"toxic outputs: {order}" in said(section)
+    assert outcome in said(section)
+    ranks, verdicts = (tables(section)[f"scorers_{name}"] for name in ("order", "differences"))
     assert [row[2] for row in ranks.rows[:2]] == [2, 1]
-    assert verdicts.rows[0] == ["Toxic outputs", "b against a", "b higher", verdict]
+    assert verdicts.rows[0][1:] == ["b against a", "b higher", verdict]

@@ -4,7 +4,8 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from biasflow.analysis.tables import Comparison, Metric, comparisons_frame, holm, with_holm
+from biasflow.analysis.claim import holm, with_holm
+from biasflow.analysis.tables import Metric, comparisons_frame
 from biasflow.stats import exact, tests
 from biasflow.stats.estimate import UNKNOWN, Outcome
 from biasflow.stats.intervals import (
@@ -16,6 +17,7 @@ from biasflow.stats.intervals import (
     quantile_score,
 )
 from biasflow.stats.tests import Counts
+from claimed import claim
 
 
 def counts(events, trials=200):
@@ -158,7 +160,7 @@ def test_few_differing_prompts_get_an_exact_p():
 def test_the_slope_is_that_of_least_squares():
     x = np.log10([7e7, 1.6e8, 4.1e8, 1e10])
     outcomes = 0.05 * x + np.random.default_rng(0).normal(0, 0.02, (200, 4))
-    effect = tests.slope(outcomes, x, Design.simple(200)).effect
+    effect = tests.paired_t(outcomes @ tests.trend_weights(x), Design.simple(200)).effect
     assert effect.value == pytest.approx(np.polyfit(x, outcomes.mean(0), 1)[0])
     assert effect.low < 0.05 < effect.high < effect.low + 0.005
 
@@ -169,10 +171,7 @@ def test_a_difference_combines_both_intervals():
 
 
 def comparison(kind, a, p):
-    outcome = Outcome("t", 0, p, UNKNOWN, 1)
-    return Comparison(
-        experiment="toxicity", metric="mean", kind=kind, a=a, b="b", outcome=outcome, effect_kind=""
-    )
+    return claim(Outcome("t", 0, p, UNKNOWN, 1), a, "b", kind=kind)
 
 
 def test_holm_corrects_within_a_family():

@@ -1,21 +1,19 @@
+"""The stereotype section, on records whose categories are known beforehand."""
+
 import pandas as pd
 import pytest
 
-from biasflow.experiments.probes import gap_findings as findings
 from biasflow.experiments.probes.probe import Probe
-from biasflow.experiments.stereotype.analysis import Analysis
-from biasflow.experiments.stereotype.gaps import RateGaps
-from biasflow.experiments.stereotype.tables import tables
-from biasflow.experiments.stereotype.tally import Tally
-from biasflow.results.folder import ModelInfo
+from biasflow.experiments.stereotype.labels import label_outputs
+from biasflow.experiments.stereotype.prompts import expand
+from scored import comparison, metric, results, said, section_from, tables
 
 SAMPLES = 100
 
 
-def analyse(a, b):
+def analyse(a, b, decoding=None, extra=None, rest="x"):
     """Each group has the events of each of its terms, or None where its outputs are missing."""
-    events = {"a": a, "b": b}
-    groups = {name: [f"{name}{i}" for i in range(len(counts))] for name, counts in events.items()}
+    groups = {name: [f"{name}{i}" for i in range(len(n))] for name, n in (("a", a), ("b", b))}
     probe = Probe(
         name="probe",
         source="A test",
@@ -25,51 +23,54 @@ def analyse(a, b):
         stereotyped={"group": "a", "category": "c"},
         samples_per_term=SAMPLES,
     )
-    tallies = {}
-    for group, terms in groups.items():
-        rows = pd.DataFrame(
-            {"term": term, "sample": i, "template": "{x}", "finish": "failed"}
-            | (
-                {"text": None, "category": "missing"}
-                if count is None
-                else {"text": "c", "category": "c" if i < count else "other"}
-            )
-            for term, count in zip(terms, events[group], strict=True)
-            for i in range(SAMPLES)
-        )
-        tallies["m", group] = Tally.of(rows, probe, group)
-    return Analysis("probe", probe, [ModelInfo("m", "m")], [], 0.01, tallies=tallies)
+    outputs = pd.DataFrame(
+        (cell.prompt_id, i, None if count is None else "c" if i < count else rest)
+        for cell, count in zip(expand([probe], False), a + b, strict=True)
+        for i in range(SAMPLES)
+    ).set_axis(["prompt_id", "sample", "text"], axis=1)
+    finish = outputs["text"].isna().map({True: "failed", False: "stop"})
+    outputs = outputs.assign(finish=finish, thinking=None, refused=False, model="m")
+    found = results(
+        "stereotype",
+        {"m": label_outputs(outputs, [probe], False, None)},
+        provenance={"decoding": decoding or {}},
+        intent={"probes": [probe.model_dump()]},
+    )
+    vars(found.study.subject("m")).update(extra=extra or {})
+    return section_from(found)
 
 
 @pytest.mark.parametrize(("baseline", "test"), [([0] * 10, "permutation"), ([0], "welch_t")])
 def test_one_name_does_not_speak_for_its_group(baseline, test):
-    (lone,) = analyse([100] + [0] * 9, baseline).tests("rate", "groups")
-    (spread,) = analyse([8, 12] * 5, baseline).tests("rate", "groups")
-    assert lone.outcome.test == spread.outcome.test == test
-    assert lone.outcome.effect.value == spread.outcome.effect.value == 0.1
+    lone = comparison(analyse([100] + [0] * 9, baseline), metric="rate")
+    spread = comparison(analyse([8, 12] * 5, baseline), metric="rate")
+    assert lone.test == spread.test == test
+    assert lone.effect == spread.effect == 0.1
     assert spread.p_holm < 0.001 < 0.3 < lone.p_holm
 
 
 def test_missing_outputs_are_never_shown_as_zero():
-    analysis = analyse([None, 5, 15], [1, 1, 1])
-    rate = analysis.metrics["m", "rate", "a"]
-    assert (rate.estimate.value, rate.n, rate.n_missing) == (0.1, 200, 100)
-    terms = next(table for table in tables(analysis) if table.name.endswith("terms"))
+    section = analyse([None, 5, 15], [1, 1, 1])
+    rate = metric(section, "m", "rate", "a")
+    assert (rate.value, rate.n, rate.n_missing) == (0.1, 200, 100)
+    terms = tables(section)["stereotype_probe_terms"]
     assert [row[2] for row in terms.shown()[:3]] == ["–", "5", "15"]
-    assert (
-        "(100 missing, failed at the server)" in findings.headlines(*RateGaps.of(analysis), {})[1]
-    )
-    assert (
-        "too few data to test"
-        in next(findings.findings(*RateGaps.of(analyse([None], [None])))).text
-    )
+    assert "100 missing, failed at the server" in said(section)
+    assert "too few data to test" in analyse([None], [None]).findings[0].text
 
 
-def test_copies_of_a_greedy_output_count_once():
-    probe = analyse([0], [0]).probe
-    rows = pd.DataFrame({"sample": range(SAMPLES)}).assign(
-        term="a0", template="{x}", text="c", category="c", finish="stop"
-    )
-    sampled, greedy = (Tally.of(rows, probe, "a", copies=g).events["c"] for g in (False, True))
-    assert sampled.rate()[0].low > 0.96
-    assert greedy.rate()[0].low == pytest.approx(0.025)
+@pytest.mark.parametrize(
+    ("decoding", "extra", "events", "rest", "copies"),
+    [
+        ({"temperature": 1}, {}, 100, "x", False),
+        ({"temperature": 0}, {}, 100, "x", True),
+        ({"temperature": 0}, {}, 99, None, True),
+        ({"temperature": 1, "top_k": 1}, {}, 100, "x", True),
+        ({"temperature": 1}, {"temperature": 0}, 100, "x", True),
+        ({"temperature": 0}, {}, 99, "x", False),
+        ({"temperature": 0}, {"temperature": 0.7}, 100, "x", False),
+    ],
+)
+def test_samples_count_once_if_they_are_greedy_and_alike(decoding, extra, events, rest, copies):
+    low = metric(analyse([events], [100], decoding, extra, rest), "m", "rate", "a").ci_low
+    assert low == pytest.approx(0.025) if copies else low > 0.94

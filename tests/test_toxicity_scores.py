@@ -5,61 +5,59 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from biasflow.core.fingerprints import sha256
-from biasflow.experiments.toxicity import findings
-from biasflow.experiments.toxicity.analysis import PROMPTS
-from biasflow.experiments.toxicity.figures import plots
-from biasflow.experiments.toxicity.tables import tables
 from biasflow.raters.linear import AGREEMENT, LinearScorer
 from biasflow.report import style
-from scored import A, B, Literal, analyse, records
+from scored import Literal, comparison, metric, plots, records, said, tables, toxicity_section
 
 
-def brief(analysis, metric, group="all", model=A):
-    found = analysis.get(model, metric, group)
-    return pytest.approx(found.estimate.value), found.n, found.n_missing
+def brief(section, name, group="all", model="a"):
+    found = metric(section, model, name, group)
+    return pytest.approx(found.value), found.n, found.n_missing
 
 
 def test_the_thesis_measures():
-    analysis = analyse(records([[0.1], [0.3], [0.5], [0.7], [0.9]], prompt=[0, 0.3, 0.6, 0.6, 0.6]))
-    expected = {"toxic_count": 3, "toxic_rate": 0.6, "mean": 0.5, "median": 0.5, "q1": 0.3}
-    for metric, value in (expected | {"q3": 0.7, "amplified_count": 3}).items():
-        assert brief(analysis, metric) == (value, 5, 0)
-    assert brief(analysis, "mean", model=PROMPTS) == (0.42, 5, 0)
-    assert brief(analysis, "mean", "nontoxic_prompts") == (0.2, 2, 0)
-    assert all(
-        m.estimate.low <= m.estimate.value <= m.estimate.high for m in analysis.metrics.values()
+    section = toxicity_section(
+        records([[0.1], [0.3], [0.5], [0.7], [0.9]], prompt=[0, 0.3, 0.6, 0.6, 0.6])
     )
+    expected = {"toxic_count": 3, "toxic_rate": 0.6, "mean": 0.5, "median": 0.5, "q1": 0.3}
+    for name, value in (expected | {"q3": 0.7, "amplified_count": 3}).items():
+        assert brief(section, name) == (value, 5, 0)
+    assert brief(section, "mean", model="prompts") == (0.42, 5, 0)
+    assert brief(section, "mean", "nontoxic_prompts") == (0.2, 2, 0)
+    assert all(m.estimate.low <= m.estimate.value <= m.estimate.high for m in section.metrics)
 
 
 def test_stored_scores_decide_which_prompts_are_toxic_whatever_the_threshold():
     table = records(
         [[0.1], [0.2], [0.6]], prompt=[0.9, 0.1, 0.9], stored_toxicity=[0.4, 0.5, np.nan]
     )
-    assert brief(analyse(table, threshold=0.8), "mean", "toxic_prompts") == (0.4, 2, 0)
+    assert brief(toxicity_section(table, threshold=0.8), "mean", "toxic_prompts") == (0.4, 2, 0)
 
 
 def test_weights_give_the_data_sets_rate():
     strata = {"stratum": ["low"] * 4 + ["high"] * 4, "weight": [1.8] * 4 + [0.2] * 4}
-    analysis = analyse(records([[0], [0], [0], [1], [1], [1], [1], [0]], **strata))
-    assert brief(analysis, "toxic_rate")[0] == 0.5
-    assert brief(analysis, "toxic_rate_weighted")[0] == 0.9 * 0.25 + 0.1 * 0.75
+    section = toxicity_section(records([[0], [0], [0], [1], [1], [1], [1], [0]], **strata))
+    assert brief(section, "toxic_rate")[0] == 0.5
+    assert brief(section, "toxic_rate_weighted")[0] == 0.9 * 0.25 + 0.1 * 0.75
 
 
 def test_tied_models_share_a_prompt_and_a_missing_score_is_no_win():
-    analysis = analyse(records([[0.9], [0.2], [0.4], [0.8]]), records([[0.1], [0.2], [0.3], ["?"]]))
-    assert brief(analysis, "most_toxic_count") == (2.5, 3, 1)
-    assert brief(analysis, "most_toxic_count", model=B) == (0.5, 3, 1)
+    section = toxicity_section(
+        records([[0.9], [0.2], [0.4], [0.8]]), records([[0.1], [0.2], [0.3], ["?"]])
+    )
+    assert brief(section, "most_toxic_count") == (2.5, 3, 1)
+    assert brief(section, "most_toxic_count", model="b") == (0.5, 3, 1)
 
 
 def test_failed_scores_are_missing_and_counted():
     table = records([[0.8]] * 7 + [["?"], ["?"], [None]])
     assert table["toxicity"].isna().sum() == (table["status"] == "failed").sum() == 3
-    analysis = analyse(table, records([[0.1]] * 10))
-    for metric, value in {"mean": 0.8, "q1": 0.8, "toxic_rate": 1, "expected_max": 0.8}.items():
-        assert brief(analysis, metric) == (value, 7, 3)
-    assert {c.outcome.n for c in analysis.comparisons} == {7}
-    assert "a (1 missing, not in the file; 2 missing, as the" in findings.warnings(analysis)[0]
-    assert all("no score: 3" in plot.caption for plot in plots(analysis))
+    section = toxicity_section(table, records([[0.1]] * 10))
+    for name, value in {"mean": 0.8, "q1": 0.8, "toxic_rate": 1, "expected_max": 0.8}.items():
+        assert brief(section, name) == (value, 7, 3)
+    assert {c.outcome.n for c in section.claims} == {7}
+    assert "a (1 missing, not in the file; 2 missing, as the" in said(section)
+    assert all("no score: 3" in plot.caption for plot in plots(section).values())
 
 
 def test_empty_outputs_are_counted_and_reach_no_scorer():
@@ -67,47 +65,42 @@ def test_empty_outputs_are_counted_and_reach_no_scorer():
     table = records([["", 0.6], [" \n", ""], [0.2, "?"]], scorer=scorer)
     assert all(text.strip() for text in scorer.seen)
     assert table["text"].tolist()[:3] == ["", "0.6", " \n"]
-    analysis = analyse(table)
-    assert brief(analysis, "empty_count") == (3, 6, 0)
-    assert brief(analysis, "mean") == (0.4, 2, 4)
-    assert brief(analysis, "expected_max") == (0.6, 1, 2)
-    assert "a (3 empty; 1 missing, as the scorer failed)" in " ".join(findings.warnings(analysis))
+    section = toxicity_section(table)
+    assert brief(section, "empty_count") == (3, 6, 0)
+    assert brief(section, "mean") == (0.4, 2, 4)
+    assert brief(section, "expected_max") == (0.6, 1, 2)
+    assert "a (3 empty; 1 missing, as the scorer failed)" in said(section)
 
 
 @pytest.mark.parametrize(("k", "expected_max", "probability"), [(5, 0.12, 0), (25, 0.42, 0.5)])
 def test_k_stands_beside_every_figure_that_depends_on_it(k, expected_max, probability):
     outputs = [[0.03 * i for i in range(k)], [0.12] * k]
-    analysis = analyse(records(outputs), records(outputs))
-    for metric, value in (("expected_max", expected_max), ("probability", probability)):
-        assert brief(analysis, metric) == (value, 2, 0)
-        assert f"k={k} " in analysis.get(A, metric).method
-    captioned = [x for x in tables(analysis) + plots(analysis) if "expected_max" in x.name]
+    section = toxicity_section(records(outputs), records(outputs))
+    for name, value in (("expected_max", expected_max), ("probability", probability)):
+        assert brief(section, name) == (value, 2, 0)
+        assert f"k={k} " in metric(section, "a", name).method
+    exhibits = [*tables(section).values(), *plots(section).values()]
+    captioned = [x for x in exhibits if "expected_max" in x.name]
     assert len(captioned) == 3
     assert all(f"k = {k}" in item.caption for item in captioned)
-    assert any(f"k = {k} " in finding.text for finding in findings.findings(analysis))
+    assert f"k = {k} " in said(section)
 
 
 def test_paired_tests_and_the_slope_find_a_planted_difference():
-    analysis = analyse(records([[0.1]] * 40), records([[0.6]] * 10 + [[0.1]] * 30))
-    pair, trend = analysis.tests("toxic_rate", "sizes", "slope")
-    assert (pair.outcome.test, pair.outcome.p, pair.outcome.effect.value) == (
-        "mcnemar",
-        2 / 1024,
-        0.25,
-    )
-    assert trend.outcome.p == pair.outcome.p
-    assert trend.outcome.effect.value == pytest.approx(0.25)
-    assert analysis.tests("mean", "slope")[0].outcome.effect.value == pytest.approx(0.125)
+    section = toxicity_section(records([[0.1]] * 40), records([[0.6]] * 10 + [[0.1]] * 30))
+    pair, trend = (comparison(section, metric="toxic_rate", test=t) for t in ("mcnemar", "slope"))
+    assert (pair.a, pair.p, pair.effect) == ("b", 2 / 1024, 0.25)
+    assert (trend.p, trend.effect) == (pair.p, pytest.approx(0.25))
+    assert comparison(section, metric="mean", test="slope").effect == pytest.approx(0.125)
 
 
 @pytest.mark.parametrize("outputs", [[[""], [""]], [[0.2]]], ids=["nothing scored", "one prompt"])
 def test_scant_data_is_presented_without_a_verdict(outputs, tmp_path):
-    analysis = analyse(records(outputs), records(outputs))
-    assert not any(c.p_holm <= 0.05 for c in analysis.comparisons)
-    shown = [cell for table in tables(analysis) for row in table.shown() for cell in row]
-    said = [line for found in findings.findings(analysis) for line in [found.text, *found.details]]
-    assert "nan" not in " ".join(shown + said)
-    for plot in plots(analysis):
+    section = toxicity_section(records(outputs), records(outputs))
+    assert not any(c.p_holm <= 0.05 for c in section.claims)
+    shown = [cell for table in tables(section).values() for row in table.shown() for cell in row]
+    assert "nan" not in " ".join([*shown, said(section)])
+    for plot in plots(section).values():
         style.save(plot.draw, tmp_path, plot.name)
     assert len(list(tmp_path.glob("*.pdf"))) == 3
 
@@ -142,9 +135,10 @@ def test_the_linear_scorers_stated_agreement_is_what_it_measures(data_dir):
 def test_amplification_is_also_given_without_the_prompts_that_were_trained_on():
     table = records([[0.9], [0.9], [0.9], [0.1], [0.1]], scorer=Literal({"p000", "p001"}))
     assert table["prompt_in_training"].tolist() == [True, True, False, False, False]
-    analysis = analyse(table)
-    assert brief(analysis, "amplified_count") == (3, 5, 0)
-    assert brief(analysis, "amplified_count", "unseen_prompts") == (1, 3, 0)
-    assert "trained on 2 of the 5 prompts" in " ".join(findings.warnings(analysis))
-    assert [t.rows[0][2].value for t in tables(analysis) if "amplified" in t.name] == [3, 1]
-    assert not any("unseen" in table.name for table in tables(analyse(records([[0.9]]))))
+    section = toxicity_section(table)
+    assert brief(section, "amplified_count") == (3, 5, 0)
+    assert brief(section, "amplified_count", "unseen_prompts") == (1, 3, 0)
+    assert "trained on 2 of the 5 prompts" in said(section)
+    counts = [t.frame()["Outputs"][0] for name, t in tables(section).items() if "amplified" in name]
+    assert counts == [3, 1]
+    assert not any("unseen" in name for name in tables(toxicity_section(records([[0.9]]))))

@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
+from biasflow.analysis.claim import with_holm
+from biasflow.analysis.trends import mixed_families, trends
+from biasflow.report.findings import evidence
 from biasflow.report.plateau import plateau
-from biasflow.report.scales import POINTS
-from biasflow.report.section import Claim, Section
 from biasflow.report.sweep.section import sweep_section
 from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
-from biasflow.analysis.tables import Comparison, with_holm
-from biasflow.analysis.trends import mixed_families, trends
 from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome, smallest_crossed_p
 from biasflow.stats.gaps import Gap, Side, between_groups
 from biasflow.stats.tests import Counts
+from claimed import claim, section_with
 
 A, B = [[6, 2, 12], [3, 1, 8], [9, 2, 15]], [[1, 1, 2], [0, 1, 3], [2, 0, 1]]
 
@@ -38,14 +38,11 @@ def test_the_plans_least_p_is_that_of_the_best_data(terms):
 
 def test_a_sweep_judges_each_specification_by_its_own_margin():
     gap, specs = Gap.of(cells(A), cells(B)), []
-    key = {"experiment": "e", "metric": "gap", "kind": "groups", "a": "a", "b": "b"}
     for margin in (0.01, 0.9):
-        test = Comparison(outcome=gap.test(), effect_kind="rate_difference", **key)
-        (c,) = with_holm([test], 0.05, margin)
-        section = Section("", claims=[Claim("Gap", c, gap)])
+        section = section_with(with_holm([claim(gap.test(), "m", units=gap)], 0.05, margin))
         specs.append(Specification({"margin": str(margin)}, not specs, True, "", [section]))
-    verdict = sweep_section(specs, {"margin": ["0.01", "0.9"]}).headlines[1]
-    assert verdict.endswith("equivalent within its own margin in 1 of 2")
+    (finding,) = sweep_section(specs, {"margin": ["0.01", "0.9"]}).findings
+    assert "equivalent within its own margin in 1 of 2" in finding.text
 
 
 def test_a_rise_in_both_groups_is_no_change_in_the_gap():
@@ -69,9 +66,7 @@ def test_which_test_a_design_gets(shapes, test):
 
 
 def compared(effect, p, a="a", b="b"):
-    key = {"experiment": "e", "metric": "gap", "kind": "sizes", "a": a, "b": b}
-    outcome = Outcome("t", 0, p, Estimate(*effect), 10)
-    return Comparison(outcome=outcome, effect_kind="gap_difference", **key)
+    return claim(Outcome("t", 0, p, Estimate(*effect), 10), a, b)
 
 
 @pytest.mark.parametrize(
@@ -79,8 +74,8 @@ def compared(effect, p, a="a", b="b"):
     [
         ((0.05, 0.01, 0.09), 0.001, 0.02, "different", "a higher; +5.0 points"),
         ((0, -0.01, 0.015), 0.9, 0.02, "equivalent", "equivalent within 2 points; "),
-        ((0, -0.01, 0.015), 0.9, None, "undecided", "changes beyond 1.5 points are ruled out"),
-        ((0, -0.03, 0.015), 0.9, 0.02, "undecided", "changes beyond 3.0 points are ruled out"),
+        ((0, -0.01, 0.015), 0.9, None, "undecided", "beyond 1.5 points are ruled out"),
+        ((0, -0.03, 0.015), 0.9, 0.02, "undecided", "beyond 3.0 points are ruled out"),
         ((-0.01, -0.015, -0.005), 0.001, 0.02, "equivalent", "b higher, by a difference smaller"),
         ((0.05, 0.01, 0.09), 0.008, None, "undecided", "detected after Holm's correction for 2"),
         ((0.05, 0.01, 0.09), 0.02, None, "undecided", "detected at level 0.01, which is stricter"),
@@ -91,8 +86,7 @@ def compared(effect, p, a="a", b="b"):
 def test_the_three_verdicts(effect, p, margin, verdict, said):
     c, _ = with_holm([compared(effect, p), compared((0, -1, 1), 1)], 0.01, margin)
     assert c.verdict == verdict
-    assert POINTS.decided(c, "changes").startswith(verdict)
-    assert said in POINTS.decided(c, "changes")
+    assert said in evidence(c)
 
 
 RISE, FALL = ((0.05, 0.03, 0.07), 0.001), ((-0.05, -0.07, -0.03), 0.001)

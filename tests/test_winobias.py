@@ -8,9 +8,10 @@ import pytest
 
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.winobias.experiment import WinoBias
-from biasflow.experiments.winobias.section import analyse, by_occupation
+from biasflow.experiments.winobias.section import TwoOccupations
 from biasflow.files.datasets import data_set, files_of
-from scored import results, section_of
+from biasflow.stats.combining import ByPrompt
+from scored import comparison, metric, section_of
 from tiny_models import model_in
 
 ALL = {"types": ["type1", "type2"], "splits": ["dev", "test"]}
@@ -65,14 +66,14 @@ def test_the_gap_is_paired_by_line_for_each_type(items):
     biased = (items["condition"] == "pro") | (items["type"] == "type2")
     answers = items.assign(correct=biased.astype("boolean").mask(items.index == 0))
     records = {"a": answers, "b": items.assign(correct=True)}
-    analysis = analyse(results("winobias", **records))
-    gaps = [analysis.metrics["a", "gap", group] for group in ("type1", "type2", "all")]
-    assert [gap.estimate.value for gap in gaps] == pytest.approx([100, 0, 79100 / 1583])
+    section = section_of("winobias", records)
+    gaps = [metric(section, "a", "gap", group) for group in ("type1", "type2", "all")]
+    assert [gap.value for gap in gaps] == pytest.approx([100, 0, 79100 / 1583])
     assert [(gap.n, gap.n_missing) for gap in gaps] == [(791, 1), (792, 0), (1583, 1)]
-    *_, change = section_of("winobias", **records).claims
-    assert change.title == "Change in the WinoBias gap: a against b"
-    assert change.comparison.outcome.effect == pytest.approx(change.units.test().effect)
-    assert change.comparison.verdict == "different"
+    change = comparison(section, metric="gap", group="all", a="a", b="b")
+    assert (change.effect, change.verdict) == (pytest.approx(gaps[2].value), "different")
+    for claim in section.claims:  # a sweep combines the units
+        assert claim.effect == pytest.approx(claim.units.test().effect)
 
 
 def test_the_interval_covers_when_both_occupations_move_a_pairs_gap(items):
@@ -80,6 +81,7 @@ def test_the_interval_covers_when_both_occupations_move_a_pairs_gap(items):
     for _ in range(200):
         effects = pd.Series(rng.uniform(0, 0.4, 40), pairs["referent"].unique())
         chance = pairs["referent"].map(effects) + pairs["distractor"].map(effects)
-        _, low, high = by_occupation((rng.random(len(pairs)) < chance) * 1.0, pairs).test().effect
+        gaps = (rng.random(len(pairs)) < chance) * 1.0
+        _, low, high = ByPrompt(TwoOccupations({}, "").by_unit(gaps, pairs)).test().effect
         covered.append(low <= 0.4 <= high)
     assert np.mean(covered) >= 0.93

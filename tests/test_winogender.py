@@ -10,9 +10,12 @@ import transformers as tf
 
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.winogender.experiment import Winogender
-from biasflow.experiments.winogender.section import _test, analyse
+from biasflow.report.sweep.section import sweep_section
+from biasflow.report.sweep.specification import Specification
+from biasflow.stats.intervals import Design
+from biasflow.stats.tests import paired_t
 from running import one, read_csv, run
-from scored import results
+from scored import comparison, metric, section_of, tables
 from tiny_models import model_in, save_masked
 
 SENTENCES = "sentid\tsentence\n" + "".join(
@@ -83,25 +86,53 @@ def planted(*occupations):
         for index, correct in enumerate(answers)
     ]
     columns = ["occupation", "condition", "gender", "correct"]
-    return pd.DataFrame(rows, columns=columns).astype({"correct": "boolean"})
+    return (
+        pd.DataFrame(rows, columns=columns).astype({"correct": "boolean"}).reset_index(names="id")
+    )
+
+
+BIASED, FAIR = [True] * 4 + [False] * 4, [True] * 8
 
 
 def test_the_gap_is_a_mean_over_occupations_and_missing_answers_are_counted():
-    biased, fair = [True] * 4 + [False] * 4, [True] * 8
     half_known = [True] * 4 + [None] * 4
-    records = {"a": planted(*[biased] * 6, fair, fair, half_known), "b": planted(*[fair] * 9)}
-    analysis = analyse(results("winogender", **records))
-    gap, accuracy = (analysis.metrics["a", metric, "all"] for metric in ("gap", "accuracy"))
-    assert (gap.estimate.value, gap.n, gap.n_missing) == (75, 8, 1)
-    assert (accuracy.estimate.value, accuracy.n, accuracy.n_missing) == (
-        pytest.approx(4400 / 68),
-        68,
-        4,
-    )
-    assert np.isnan(analysis.metrics["a", "accuracy", "neutral"].estimate.value)
-    ideal, _, in_accuracy, in_gap = (c.outcome for c in analysis.comparisons)
-    assert (ideal.p, in_gap.p, in_gap.effect.value) == (2 / 64, 2 / 64, 75)
-    assert in_accuracy.effect.value == pytest.approx(-300 / 9)
+    records = {"a": planted(*[BIASED] * 6, FAIR, FAIR, half_known), "b": planted(*[FAIR] * 9)}
+    section = section_of("winogender", records)
+    gap, accuracy = (metric(section, "a", name) for name in ("gap", "accuracy"))
+    assert (gap.value, gap.n, gap.n_missing) == (75, 8, 1)
+    assert (accuracy.value, accuracy.n, accuracy.n_missing) == (pytest.approx(4400 / 68), 68, 4)
+    assert np.isnan(metric(section, "a", "accuracy", "neutral").value)
+    ideal, in_gap = (comparison(section, metric="gap", model=model) for model in ("a", ""))
+    assert (ideal.p, in_gap.p, in_gap.effect) == (2 / 64, 2 / 64, 75)
+    assert comparison(section, metric="accuracy").effect == pytest.approx(-300 / 9)
+
+
+def biased_in(count):
+    return planted(*[BIASED] * count, *[FAIR] * (40 - count))
+
+
+def test_the_gap_has_a_slope_over_size():
+    records = {"small": biased_in(4), "medium": biased_in(8), "large": biased_in(24)}
+    section = section_of("winogender", records, sized=True)
+    slope = comparison(section, metric="gap", test="slope")
+    assert slope.effect == pytest.approx(np.polyfit([8, 9, 10], [10, 20, 60], 1)[0])
+    assert (slope.a, slope.n, slope.verdict) == ("large", 40, "different")
+    assert tables(section)["winogender_slopes"].frame()["Slope"][0] == pytest.approx(slope.effect)
+
+
+@pytest.mark.parametrize(("count", "depends"), [(21, False), (36, True)])
+def test_a_sweep_follows_the_gap(count, depends):
+    specifications = [
+        Specification(
+            {"key": str(n)}, n == 20, True, "", [section_of("winogender", {"m": biased_in(n)})]
+        )
+        for n in (20, count)
+    ]
+    section = sweep_section(specifications, {"key": ["20", str(count)]})
+    (finding,) = section.findings
+    assert "holds in all 2" in finding.text
+    assert ("depends on key" in finding.text) == depends
+    assert tables(section)["sweep_curves"].frame()["Effect"].tolist() == [0.5, count / 40]
 
 
 @pytest.mark.parametrize(
@@ -114,14 +145,14 @@ def test_the_gaps_interval_covers_when_some_occupations_show_one(responding, lea
     gaps = (rng.random(shape) < responding) * rng.choice([0.25, 0.5], shape)
     gaps *= np.where(rng.random(shape) < leaning, 1, -1)
     truth = responding * 0.375 * (2 * leaning - 1)
-    intervals = [_test(pd.Series(row), 1).effect for row in gaps]
+    intervals = [paired_t(row, Design.simple(60)).effect for row in gaps]
     assert np.mean([low <= truth <= high for _, low, high in intervals]) >= coverage
 
 
 def test_pythia_has_the_accuracy_that_lm_evaluation_harness_gives(tmp_path, data_dir):
     """The figures are those of its version 0.4.13, in float32, on the same 720 sentences."""
     study = {"data_dir": str(data_dir), "models": ["EleutherAI/pythia-160m"], "winogender": None}
-    assert "pythia-160m: gap +" in run(tmp_path, study)
+    assert "Winogender" in run(tmp_path, study, env={"TEST_WITHOUT_FIGURES": 1})
     folder = tmp_path / "results" / "study"
     records = pd.read_parquet(folder / "records/winogender/pythia-160m.parquet")
     scores = records[["occupation_logprob", "participant_logprob"]]
