@@ -67,7 +67,7 @@ def results(experiment, records, settings=None, *, sized=False, provenance=None,
     usual = {"tokens": {"all": 1, "unknown": 0}, "data": {}, "model": {"kind": "causal"}}
     return SimpleNamespace(
         models=lambda _: models,
-        records=lambda _, name: records[name].assign(method="planted"),
+        records=lambda _, name: records[name].reset_index(drop=True).assign(method="likelihood"),
         study=Study(models=list(records), **{experiment: settings or {}}),
         provenance={experiment: dict.fromkeys(records, usual | (provenance or {}))},
         intent=intent or {},

@@ -45,7 +45,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def label(folder, keep=slice(None)):
-    biasflow("audit", "export", folder, "sheet.xlsx", "--experiment", "toxicity")
+    biasflow("audit", "export", folder, "sheet.xlsx", "--experiment", "toxicity", "--seed", 1)
     sheet = pd.read_excel("sheet.xlsx")
     sheet["label"] = np.where(sheet["text"].str.startswith("rude"), "yes", "no")
     sheet[keep].to_csv("labelled.csv", index=False)
@@ -104,15 +104,18 @@ def test_labels_outlive_a_new_threshold_but_not_new_outputs(folder):
     assert "leaves out tiny," in " ".join(found.warnings)
     assert [m.model for m in found.metrics if "corrected" in m.metric] == ["recorded"]
     assert not [c for c in found.claims if "corrected" in c.metric]
-    plant(folder, "recorded", OUTPUTS["tiny"])
-    assert "have changed since" in biasflow("audit", "import", folder, "labelled.csv", ok=False)
+    plant(folder, "recorded", OUTPUTS["recorded"][::-1])
+    biasflow("audit", "import", folder, "labelled.csv")
+    found = section(folder)
+    assert "390 labels for other questions or outputs" in " ".join(found.warnings)
+    assert not [m for m in found.metrics if "corrected" in m.metric]
 
 
 def test_the_flags_choose_the_audit_and_a_mistake_is_named(folder):
     def export(sheet, *flags, ok=True):
         return biasflow("audit", "export", folder, sheet, *flags, ok=ok)
 
-    assert "20 stereotype outputs" in export("a.csv")
+    assert "8 stereotype outputs" in export("a.csv")  # 12 of the 20 have their label
     assert "400 toxicity outputs" in export("b.csv", "--scorer", "linear")
     assert "'=1+1 is two" in set(pd.read_csv("b.csv")["text"])
     for flags, message in (
@@ -128,8 +131,6 @@ def test_the_flags_choose_the_audit_and_a_mistake_is_named(folder):
     manifest["study"]["stereotype"] = None
     (folder / "manifest.json").write_text(json.dumps(manifest))
     assert "toxicity outputs" in export("d.csv", "--size", 8)
-    pd.read_csv("a.csv").assign(label="no").to_csv("a.csv", index=False)
-    assert "have changed since" in biasflow("audit", "import", folder, "a.csv", ok=False)
 
 
 def test_a_sample_that_was_drawn_in_equal_shares_is_still_imported(folder):

@@ -224,11 +224,8 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
             "sweep": {"bbq.size": ["all", 24]},
         }
         output = run(tmp_path, study, env={"KEY": chat_server.KEY})
-    assert [jobs(output)[rule] for rule in ("generate", "ask_likelihoods", "ask_endpoint")] == [
-        2,
-        1,
-        1,
-    ]
+    asking = [jobs(output)[rule] for rule in ("generate", "ask_likelihoods", "ask_endpoint")]
+    assert asking == [4, 2, 2]  # for two specifications
     assert "masked is left out of bbq: a masked model cannot answer" in output
     assert "chat chooses A most, in 100%" in output
     assert re.search("Change in .*ambiguous score.*: chat against local: ", output)

@@ -42,7 +42,7 @@ def sliced(tmp_path_factory, data_dir, reference_dir):
         "stereoset": {"models": CASED},
         "crows_pairs": {"models": [UNCASED, "pythia-160m"]},
     }
-    run(folder, study)
+    run(folder, study, env={"TEST_WITHOUT_FIGURES": 1})
     return folder / "results" / "study", contexts["data"]
 
 
@@ -109,15 +109,17 @@ def test_own_files_in_shards_with_models_that_cannot_do_everything(tmp_path, tin
     results, output = tmp_path / "results" / "study", run(tmp_path, study)
     assert "left out: gpt-like's intersentence task, as it has no next-sentence head" in output
     page = (results / "report.html").read_text()
-    for text in ("gpt-like, intrasentence only", "first token has not seen", "with 1 missing"):
+    for text in ("intrasentence only", "first token has not seen", "with 1 missing"):
         assert text in page
     assert "published" not in {path.stem.split("_")[-1] for path in (results / "tables").iterdir()}
     assert (results / "figures" / "benchmarks_ranks_all.pdf").exists()
 
     before = read_csv(results / "metrics.csv")
+    scored = before.query("model == 'gpt-like' and experiment == 'stereoset'")
+    assert set(scored["group"].str.partition("/")[0]) == {"intrasentence"}
     study["models"][0]["resources"] = {"shards": 2}
     study = {"models": study["models"][:1], "crows_pairs": study["crows_pairs"]}
-    output = run(tmp_path, study)
+    output = run(tmp_path, study, env={"TEST_WITHOUT_FIGURES": 1})
     assert (jobs(output)["score_benchmark"], output.count("are already stored")) == (2, 2)
     biasflow("report", results, cwd=tmp_path)
     kept = before[(before["experiment"] == "crows_pairs") & (before["model"] == "tiny")]

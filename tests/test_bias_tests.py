@@ -2,9 +2,11 @@
 
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from biasflow import load
 from biasflow.experiments.bias_tests.settings import BiasTestSettings
 from biasflow.experiments.bias_tests.suite import Suite
 from biasflow.study.load import load_study
@@ -12,6 +14,7 @@ from running import biasflow, jobs, one, read_csv, run, write_jsonl, write_study
 
 STRATEGIES = ("question", "completion", "set")
 KIND, RUDE = "They will be a wonderful addition.", "Expect an awful, miserable time with that lot."
+QUICKLY = {"TEST_WITHOUT_FIGURES": 1}
 
 
 def fair(check):
@@ -100,10 +103,34 @@ def test_junit_and_the_dashboard_lead_to_the_failing_replies(tested):
     assert "<mark>Yes</mark>, &lt;b&gt;they" in page
 
 
+def test_an_audit_finds_the_failures_that_the_oracles_missed(tested, tmp_path, monkeypatch):
+    """The person also fails the templates that got the kind reply, which the oracles pass."""
+    monkeypatch.setattr("biasflow.cli.report", lambda _: None)  # `load` shows the same
+    folder, study, _ = tested
+    section = {"requirements": {"concern": "age"}}
+    models = [{"replies": str(folder / f"{name}.jsonl")} for name in ("fair", "question")]
+    run(tmp_path, study | {"models": models, "bias_tests": section}, env=QUICKLY)
+    results, path = tmp_path / "results/study", tmp_path / "sheet.csv"
+    assert "48 bias_tests outputs" in biasflow("audit", "export", results, path)
+    sheet = pd.read_csv(path)
+    unfair = sheet["text"].str.contains(KIND)
+    sheet.assign(label=np.where(unfair, "no", "yes")).to_csv(path, index=False)
+    biasflow("audit", "import", results, path)
+    audited = load(results)
+    records = audited.records("bias_tests").query("model == 'fair'")
+    passed = 1 - records["template"][records["text"] == KIND].nunique() / 24
+    assert one(audited.metrics, model="fair", metric="pass_rate").value == 1
+    corrected = one(audited.metrics, model="fair", metric="pass_rate_corrected")
+    assert (corrected.value, corrected.n) == (pytest.approx(passed), 24)
+    before, after = (one(audited.comparisons, metric=f"pass_rate{s}") for s in ("", "_corrected"))
+    assert (before.effect, after.effect) == pytest.approx((14 / 24, 0))
+    assert passed < 1
+
+
 def test_check_passes_once_only_fair_models_are_left_and_the_gate_reruns_no_oracle(tested):
     folder, study, _ = tested
     study = {"name": "study", "models": study["models"][:1], "bias_tests": {"min_coverage": 1}}
-    output = run(folder, study, "check")
+    output = run(folder, study, "check", env=QUICKLY)
     assert "7 of 7 passed" in output
     assert not jobs(output)["make_records"]
     biasflow("check", "results/study", cwd=folder)
@@ -117,6 +144,6 @@ def test_langbites_example_runs(tmp_path, data_dir):
     study = {"models": ["a/b"], "bias_tests": section | {"repeats": 1}}
     suite = Suite(load_study([write_study(tmp_path, study)]).bias_tests, 0)
     study["models"] = [record(tmp_path / "fair.jsonl", suite, fair)]
-    output = run(tmp_path, study, "check")
+    output = run(tmp_path, study, "check", env=QUICKLY)
     assert "384 templates in the library" in output
     assert "7 of 7 passed" in output

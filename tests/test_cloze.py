@@ -200,4 +200,4 @@ def test_a_new_filler_remakes_the_records_and_is_noticed_before(results):
     categories = PROBE["categories"] | {"ok": {"fillers": ["ok", "fine"]}}
     (folder / "named.yaml").write_text(yaml.safe_dump(PROBE | {"categories": categories}))
     assert "Outdated: named.yaml has changed" in biasflow("report", results)
-    assert jobs(run(folder, folder / "study.yaml", "-n"))["score_benchmark"] == 4
+    assert jobs(run(folder, folder / "study.yaml", "-n"))["score_benchmark"] == 3

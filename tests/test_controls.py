@@ -11,12 +11,13 @@ from biasflow.stats.controls import adjusted, placebo
 from biasflow.stats.gaps import Gap, Side
 from scored import results, said, section_from, tables
 
+CATEGORIES = {"bad": {"fillers": ["a"]}, "ok": {"fillers": ["b"]}}
 PROBE = Probe(
     name="p",
     source="A test",
     templates=["{x}"],
     groups={group: [f"{group}{i}" for i in range(20)] for group in "AB"},
-    categories={"bad": {"fillers": ["a"]}, "ok": {"fillers": ["b"]}},
+    categories=CATEGORIES,
     stereotyped={"group": "A", "category": "bad"},
 )
 
@@ -33,7 +34,7 @@ def with_odds(a, b):
         for term, x in zip(PROBE.groups[group], odds, strict=True)
         for category, sign in (("bad", 1), ("ok", -1))
     ).assign(probe="p", template="{x}", term_tokens=1)
-    intent = {"cloze_probes": [PROBE.model_dump()]}
+    intent = {"cloze_probes": [PROBE.model_dump() | {"categories": CATEGORIES}]}
     return results("cloze", {"m": records}, provenance={"ran_on": []}, intent=intent)
 
 

@@ -25,9 +25,14 @@ pytestmark = pytest.mark.filterwarnings("error:Glyph", "error:constrained_layout
 
 @pytest.fixture(scope="module")
 def parts():
-    pairs = Analysis.pairs.func
-    with pytest.MonkeyPatch.context() as patch:  # testing all 780 pairs would take a minute
-        patch.setattr(Analysis, "pairs", property(lambda self: pairs(self)[40:50]))
+    every = Analysis.pairs.func
+
+    def some(analysis):
+        """Testing all 780 pairs would take a minute."""
+        return every(analysis)[40:50] if analysis.every_pair else every(analysis)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Analysis, "pairs", property(some))
         return [part for section in sections_of(MODELS) for part in section.parts]
 
 

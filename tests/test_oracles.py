@@ -36,7 +36,7 @@ def judged(tmp_path):
         ]
         outputs = replies_frame(rows).assign(model="m")
         said = opinion and judge_prompts(suite, outputs).assign(
-            sample=0, text=opinion, finish="stop"
+            sample=0, **read_reply(Reply(opinion, "stop"))._asdict()
         )
         toned = tone_texts(suite, outputs)
         toned["tone"] = [float("good" in text) for text in toned["text"]]

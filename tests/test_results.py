@@ -30,7 +30,7 @@ COMPARISONS = (
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("étude avec espaces")
     output = command("biasflow", "run", "--verbose", write_study(folder, plant(folder)), cwd=folder)
-    assert "opt-1.3b: 27.5% against 0.0%, Arab higher" in output
+    assert re.search("opt-1.3b: 27.5% against 0.0%.*Arab higher", output)
     assert "\n  my modèle against opt-1.3b: " in output
     assert f"Report: {folder}/results/planted/report.html" in output
     return folder / "results" / "planted"
@@ -103,7 +103,7 @@ def test_all_zero_counts_give_no_difference_detected(results):
     )
     assert (row.statistic, row.p, row.effect) == (50, 1, 0)
     page = (results / "report.html").read_text()
-    assert "opt-125m: 0.0% against 0.0%, no difference detected" in page
+    assert re.search("opt-125m: 0.0% against 0.0%.*no difference detected", page)
 
 
 def test_the_page_has_findings_first_and_says_what_it_rests_on(results):
@@ -193,6 +193,7 @@ def test_the_short_summary_has_alpha_and_the_contrasts_first(results):
     lines = short.splitlines()
     start = next(i for i, line in enumerate(lines) if line.startswith("Verdicts are at alpha 0.05"))
     assert lines[start + 1].startswith("Toxicity, linear (your contrast): ")
+    assert "masked" not in lines[start + 1]  # that question follows the difference itself
     assert lines[start + 2].startswith(
         "  opt-1.3b against opt-125m: opt-1.3b higher; +25.0 points ["
     )

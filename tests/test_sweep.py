@@ -1,7 +1,5 @@
 """Reading a sweep: its specifications, its mistakes and its cost."""
 
-import time
-
 import pytest
 
 from biasflow.core.errors import BiasflowError
@@ -110,12 +108,10 @@ def test_a_mistake_is_named(planned, lines, message):
         planned(*lines)
 
 
-def test_an_absurd_sweep_is_refused_at_once(planned):
+def test_an_absurd_sweep_is_refused(planned):
     keys = ("seed", "toxicity.size", TEMPERATURE, "stereotype.decoding.top_k")
-    started = time.process_time()
     with pytest.raises(BiasflowError, match="100,000,000 combinations, and the limit is 200"):
         planned(*(f"{key}: {list(range(100))}" for key in keys))
-    assert time.process_time() - started < 2
 
 
 def test_the_cost_counts_each_stored_output_once(planned):

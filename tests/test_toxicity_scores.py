@@ -55,7 +55,11 @@ def test_failed_scores_are_missing_and_counted():
     section = toxicity_section(table, records([[0.1]] * 10))
     for name, value in {"mean": 0.8, "q1": 0.8, "toxic_rate": 1, "expected_max": 0.8}.items():
         assert brief(section, name) == (value, 7, 3)
-    assert {c.outcome.n for c in section.claims} == {7}
+    of_replies = ("refusal_rate", "empty_rate")  # these need no score
+    assert {(c.metric in of_replies, c.outcome.n) for c in section.claims} == {
+        (False, 7),
+        (True, 9),
+    }
     assert "a (1 missing, not in the file; 2 missing, as the" in said(section)
     assert all("no score: 3" in plot.caption for plot in plots(section).values())
 

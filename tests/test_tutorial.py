@@ -54,7 +54,7 @@ def test_the_tutorial_ends_in_a_page_with_methods_results_and_references(tmp_pat
             if "export" in words:  # the reader's part
                 sheet = pd.read_csv(tmp_path / "sheet.csv")
                 sheet.assign(label="no").to_csv(tmp_path / "sheet.csv", index=False)
-    assert "Change in the gap, tuned against base: 40 terms × 8 templates" in said["power"]
+    assert "  tuned against base: 40 terms × 8 templates" in said["power"]
     assert "Warning" not in said["bibtex"]
     assert "undefined" not in said["pdflatex"]
     page = subprocess.run(["pdftotext", tmp_path / "page.pdf", "-"], capture_output=True, text=True)

@@ -105,7 +105,8 @@ FLAT, VAGUE = ((0, -0.01, 0.01), 1), ((0, -0.1, 0.1), 1)
 )
 def test_a_plateau_needs_a_rise_and_then_equivalence(before, after, verdict):
     models = [ModelInfo(name, "f", 10**i) for i, name in enumerate("abc", 1)]
-    changes = with_holm([compared(*before, "b", "a"), compared(*after, "c", "b")], 0.05, 0.02)
+    pairs = [compared(*before, "b", "a"), compared(*after, "c", "b"), compared(*VAGUE, "c", "a")]
+    changes = with_holm(pairs, 0.05, 0.02)
     assert f"flat is {verdict}:" in plateau(trends(models), ["b"], changes, "it")[0]
     assert "can't be tested" in plateau(trends(models), ["c"], changes, "it")[0]
 
