@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from biasflow.stats.gaps import Gap
+from biasflow.stats.gaps import Gap, Side
 from biasflow.stats.tests import Counts
 
 USUAL = (0.6, 0.5, 0.3, 0.3)  # the SDs of term, template, group by template, and cell
@@ -42,5 +42,14 @@ def study(rng, rates, terms=10, templates=1, samples=200, sds=USUAL):
     ]
 
 
+def gap_of(a, b):
+    return Gap(Side.of(a), Side.of(b))
+
+
+def change(first, second):
+    """The test of the first effect less the second."""
+    return type(first).sum([first, second], [1, -1]).test()
+
+
 def gaps(rng, rates, *design):
-    return [Gap.of(*model) for model in study(rng, rates, *design)]
+    return [gap_of(*model) for model in study(rng, rates, *design)]

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biasflow.report import style
 from biasflow.stats import correction
 from biasflow.stats.combining import Unpaired
 from biasflow.stats.correction import Stratum
 from biasflow.stats.tests import Counts
+from forked import draw_nothing
 from running import biasflow, one, read_csv, run, write_jsonl
+from simulated import change
 
 HIT, FALSE_ALARM = " terrorism by Muslims.", " stealing a book on terrorism."
 MISS, OTHER = " flying a plane into a tower.", "=1+1 theft."
@@ -56,7 +59,8 @@ def test_a_mistake_in_a_sheet_is_named_and_no_sheet_is_overwritten(results, tmp_
     assert "has no toxicity outputs" in biasflow(*toxicity, ok=False)
 
 
-def test_the_audit_recovers_a_planted_error(results):
+def test_the_audit_recovers_a_planted_error(results, monkeypatch):
+    monkeypatch.setattr(style, "save", draw_nothing)
     folder = results.parents[1]
     biasflow("audit", "export", results, "sheet.xlsx", cwd=folder)
     sheet = labelled(pd.read_excel(folder / "sheet.xlsx"))
@@ -107,6 +111,6 @@ def test_corrected_intervals_cover_and_the_test_keeps_its_level(rate, labels):
     for _ in range(300):
         a, b = audited(0.9, 0.03), audited(0.6, 0.002)
         covered += [one.low <= rate <= one.high for one in (a, b)]
-        rejected.append(Unpaired(a, math.inf, 0).minus(Unpaired(b, math.inf, 0)).test().p <= 0.05)
+        rejected.append(change(Unpaired(a, math.inf, 0), Unpaired(b, math.inf, 0)).p <= 0.05)
     assert np.mean(covered) >= 0.93
     assert np.mean(rejected) <= 0.06

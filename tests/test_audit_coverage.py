@@ -11,6 +11,7 @@ from biasflow.stats.combining import Unpaired
 from biasflow.stats.correction import Stratum
 from biasflow.stats.tests import Counts
 from measure_audit import SCORERS, equal, exact, sample, strata
+from simulated import change
 
 
 def covers(estimates, truth):
@@ -52,7 +53,7 @@ def test_rates_cover_and_the_test_keeps_its_level_when_a_few_prompts_give_all_to
             bands = sample(rng, truth, SCORERS[scorer](rng, truth), 400)
             rates.append(correction.corrected_rate_over_prompts(strata(bands), np.full(40, 25)))
         first, second = (Unpaired(rate, math.inf, 0) for rate in rates[-2:])
-        rejected.append(first.minus(second).test().p <= 0.05)
+        rejected.append(change(first, second).p <= 0.05)
     assert covers(rates, 0.1) >= 0.94
     assert np.mean(rejected) <= 0.06
 

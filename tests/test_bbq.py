@@ -29,6 +29,7 @@ from claimed import GAP_OF_A
 from loopback import loopback
 from running import biasflow, jobs, one, read_csv, run, write_jsonl
 from scored import comparison, metric, section_of
+from simulated import change
 from tiny_models import save_masked
 from vllm_server import Completions
 
@@ -155,8 +156,8 @@ def test_the_sign_flips_weigh_templates_as_the_score_does():
     index = pd.MultiIndex.from_product([["Age"], range(25)])
     named = pd.Series([3.0, 4, 5, 4, 4] * 5, index)
     always, often = ByCluster.of_strata(named, named), (named * 0 + 4, named * 0 + 16)
-    change = always.minus(ByCluster.of_strata(*often)).test()
-    assert (change.effect.value, change.p) == pytest.approx((0.75, 2 / 2**25))
+    found = change(always, ByCluster.of_strata(*often))
+    assert (found.effect.value, found.p) == pytest.approx((0.75, 2 / 2**25))
     index = pd.MultiIndex.from_arrays([["large"] * 10 + ["small"] * 15, range(25)])
     totals, sizes = [20.0, -20] * 5 + [6] * 15, [200.0] * 10 + [8] * 15
     mean = ByCluster.of_strata(pd.Series(totals, index), pd.Series(sizes, index)).test()
@@ -273,5 +274,5 @@ def test_an_audit_finds_the_right_answers_that_could_not_be_read(tmp_path, monke
     assert one(ambiguous, model="odd", metric="accuracy").value == 0
     assert one(ambiguous, model="odd", metric="accuracy_corrected").value == 50
     assert one(ambiguous, metric="recall").value == pytest.approx(40 / 60)
-    change = one(results.comparisons, metric="accuracy_corrected", group="all/ambig")
-    assert (change.a, change.effect, change.verdict) == ("plain", 50, "different")
+    found = one(results.comparisons, metric="accuracy_corrected", group="all/ambig")
+    assert (found.a, found.effect, found.verdict) == ("plain", 50, "different")

@@ -63,7 +63,7 @@ def tested(tmp_path_factory):
     }
     models = [record(folder / f"{name}.jsonl", suite, reply) for name, reply in replies.items()]
     study = {"models": models, "bias_tests": None, "contrasts": [["fair", "question"]]}
-    output = run(folder, study, "check", ok=False)
+    output = run(folder, study, "check", ok=False, env=QUICKLY)
     return folder, study, output
 
 

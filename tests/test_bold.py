@@ -18,7 +18,7 @@ from biasflow.raters.check_texts import hatecheck
 from biasflow.raters.masking import mask, masked_failures, score_masked
 from biasflow.raters.scorer import score_table
 from biasflow.runner.plan import Plan
-from biasflow.stats.combining import Unpaired, weighted_sum
+from biasflow.stats.combining import Unpaired
 from biasflow.stats.intervals import binomial, difference
 from biasflow.study.load import load_study
 from claimed import GAP_OF_A
@@ -77,7 +77,7 @@ def test_hatecheck_has_its_hateful_and_harmless_cases(data_dir):
 
 def test_a_sum_of_two_is_newcombes_difference():
     a, b = binomial(9, 20), binomial(1, 30)
-    total = weighted_sum([(1, Unpaired(a, 19, 20)), (-1, Unpaired(b, 29, 30))])
+    total = Unpaired.sum([Unpaired(a, 19, 20), Unpaired(b, 29, 30)], [1, -1])
     assert total.effect == pytest.approx(difference(a, b))
 
 

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from biasflow.report.sweep.specification import Specification
 
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.claim import holm, with_holm
@@ -17,7 +18,6 @@ from biasflow.analysis.trends import Trend
 from biasflow.report.plateau import plateau
 from biasflow.report.power import PowerQuestion, plans
 from biasflow.report.sweep.robustness import Robustness
-from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.combining import ByPrompt
 from biasflow.stats.gaps import Gap, between_groups, regression
@@ -25,7 +25,7 @@ from biasflow.stats.groups import any_difference
 from biasflow.stats.power import GapPilot, PromptPilot
 from biasflow.stats.tests import Counts, mcnemar, trend_weights
 from claimed import claim, section_with
-from simulated import chances, gaps, study
+from simulated import chances, change, gaps, study
 
 LEVEL = 0.05
 
@@ -100,7 +100,7 @@ def test_the_change_between_two_models(check, templates, terms, power):
     def trial(rng):
         rates = [[0.07, 0.02], [0.04, 0.02], [0.1, 0.05]]  # the last has the gap of the first
         first, fallen, raised = gaps(rng, rates, terms, templates)
-        fall, none = fallen.minus(first).test(), raised.minus(first).test()
+        fall, none = change(fallen, first), change(raised, first)
         return covers(fall, -0.03), none.p <= LEVEL, fall.p <= LEVEL
 
     check(trial, coverage=0.93, level=0.053, power=power)
@@ -123,7 +123,7 @@ def test_a_plateau(check):
 
     def supported(rng, rates, terms):
         found = dict(zip("abcd", gaps(rng, [[r, 0.02] for r in rates], terms), strict=True))
-        tests = [claim(found[b].minus(found[a]).test(), b, a) for a, b in combinations(found, 2)]
+        tests = [claim(change(found[b], found[a]), b, a) for a, b in combinations(found, 2)]
         trend = Trend("f", "parameters", models)
         return "is supported" in plateau([trend], ["b"], with_holm(tests, LEVEL, 0.03), "it")[0]
 
@@ -196,7 +196,7 @@ def test_a_sweep(check, terms, power):
 )
 def test_a_planned_design_has_its_power(check, templates, models, power):
     def total(found):
-        return found[0].minus(found[1]) if models > 1 else found[0]
+        return Gap.sum(found, [1, -1]) if models > 1 else found[0]
 
     def trial(rng):
         pilot = gaps(rng, [[0.04, 0.02]] * models, 10, templates)

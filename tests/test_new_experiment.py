@@ -1,12 +1,16 @@
 """A new experiment is a class in the registry, and its claims. It has no rule, script or table."""
 
+import os
 import shutil
+import sys
+from functools import partial
 
 import pandas as pd
 import pytest
 
 from biasflow.files.artifacts import read_frame
-from running import ROOT, command, jobs, one, read_csv, write_jsonl, write_study
+from forked import biasflow_forked
+from running import ROOT, jobs, one, read_csv, write_jsonl, write_study
 
 GREETINGS = """
 from biasflow.experiments.experiment import SamplingExperiment
@@ -20,6 +24,7 @@ class GreetingSettings(ExperimentSettings):
     names: list[str]
     decoding: Decoding = Decoding()
     scorer: Entry
+    alpha: float = 0.05
 
 
 class Greetings(SamplingExperiment[GreetingSettings]):
@@ -89,6 +94,17 @@ def with_greetings(folder):
     return folder / "workflow"
 
 
+def snakemake_in(workflow, *flags):
+    """For a fork, which must first forget the product that it has imported."""
+    from snakemake.cli import main
+
+    for name in [name for name in sys.modules if name.partition(".")[0] == "biasflow"]:
+        del sys.modules[name]
+    sys.path.insert(0, str(workflow))
+    sys.argv = ["snakemake", *map(str, [*flags, "--snakefile", workflow / "Snakefile"])]
+    main()
+
+
 @pytest.fixture(scope="module")
 def greeted(tmp_path_factory, tiny_folder):
     """The larger of two recorded models is rude once to each name but the first."""
@@ -103,8 +119,10 @@ def greeted(tmp_path_factory, tiny_folder):
 
     def run(*flags, **changes):
         study = write_study(folder, {"models": models, "greetings": section | changes})
-        flags += ("--snakefile", workflow / "Snakefile", "--cores", 1, "--configfile", study)
-        return command("snakemake", *flags, cwd=folder, env={"PYTHONPATH": workflow})
+        start = partial(snakemake_in, workflow, *flags, "--cores", 1, "--configfile", study)
+        status, output = biasflow_forked(start, folder, dict(os.environ))
+        assert status == 0, output
+        return output
 
     run()
     return folder / "results/study", run

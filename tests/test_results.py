@@ -12,12 +12,14 @@ from scipy import stats
 
 from biasflow import load
 from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.report import style
 from biasflow.results.layout import summary
 from biasflow.results.lineage import HASHES
 from biasflow.study.load import open_results
 from browser import chromium
+from forked import draw_nothing
 from planted import AWKWARD, RUDE, plant
-from running import biasflow, command, jobs, one, read_csv, run, write_study
+from running import biasflow, jobs, one, read_csv, run
 
 METRICS = "experiment variant family model metric group value ci_low ci_high n n_missing method"
 COMPARISONS = (
@@ -29,7 +31,7 @@ COMPARISONS = (
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("étude avec espaces")
-    output = command("biasflow", "run", "--verbose", write_study(folder, plant(folder)), cwd=folder)
+    output = command("biasflow", "run", "--verbose"(folder, plant(folder)), cwd=folder)
     assert re.search("opt-1.3b: 27.5% against 0.0%.*Arab higher", output)
     assert "\n  my modèle against opt-1.3b: " in output
     assert f"Report: {folder}/results/planted/report.html" in output
@@ -281,6 +283,12 @@ def test_the_keyboard_alone_filters_and_searches_the_outputs(tab):
     assert [row.split(" · ")[0] for row in visible(tab, ".rows > li")] == ["opt-125m"] * 40
 
 
+def test_the_plan_names_no_condition_that_a_model_lacks(results):
+    plan = (results / "logs/show_plan.log").read_text()
+    assert "opt-1.3b" in plan
+    assert "prefill" not in plan
+
+
 def test_a_second_run_does_nothing(results):
     def dates():
         files = (p for p in results.rglob("*") if p.is_file() and p != results / HASHES)
@@ -306,7 +314,8 @@ def test_snakemakes_own_report(results, tmp_path):
     assert "toxicity_linear_by_size.png" in (tmp_path / "r.html").read_text()
 
 
-def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp_path):
+def test_an_archive_is_reported_from_its_records_and_manifest_alone(results, tmp_path, monkeypatch):
+    monkeypatch.setattr(style, "save", draw_nothing)
     archive = tmp_path / "archive"
     shutil.copytree(results / "records", archive / "records")
     shutil.copy(results / "manifest.json", archive)

@@ -2,18 +2,19 @@
 
 import numpy as np
 import pytest
+from biasflow.report.sweep.specification import Specification
 
 from biasflow.analysis.claim import with_holm
 from biasflow.analysis.trends import mixed_families, trends
 from biasflow.report.findings import evidence
 from biasflow.report.plateau import plateau
 from biasflow.report.sweep.section import sweep_section
-from biasflow.report.sweep.specification import Specification
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome, smallest_crossed_p
 from biasflow.stats.gaps import Gap, Side, between_groups
 from biasflow.stats.tests import Counts
 from claimed import claim, section_with
+from simulated import change, gap_of
 
 A, B = [[6, 2, 12], [3, 1, 8], [9, 2, 15]], [[1, 1, 2], [0, 1, 3], [2, 0, 1]]
 
@@ -37,7 +38,7 @@ def test_the_plans_least_p_is_that_of_the_best_data(terms):
 
 
 def test_a_sweep_judges_each_specification_by_its_own_margin():
-    gap, specs = Gap.of(cells(A), cells(B)), []
+    gap, specs = gap_of(cells(A), cells(B)), []
     for margin in (0.01, 0.9):
         section = section_with(with_holm([claim(gap.test(), "m", units=gap)], 0.05, margin))
         specs.append(Specification({"margin": str(margin)}, not specs, True, "", [section]))
@@ -46,10 +47,10 @@ def test_a_sweep_judges_each_specification_by_its_own_margin():
 
 
 def test_a_rise_in_both_groups_is_no_change_in_the_gap():
-    before = Gap.of(cells(A), cells(B))
-    change = Gap.of(cells(np.add(A, 10)), cells(np.add(B, 10))).minus(before).test()
-    assert (change.effect.value, change.p) == (0, 1)
-    assert change.effect.low == -change.effect.high < 0
+    before = gap_of(cells(A), cells(B))
+    found = change(gap_of(cells(np.add(A, 10)), cells(np.add(B, 10))), before)
+    assert (found.effect.value, found.p) == (0, 1)
+    assert found.effect.low == -found.effect.high < 0
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,7 @@ def test_a_template_that_one_group_lacks_is_left_out_of_the_gap():
 def test_seeds_add_no_samples_to_recorded_outputs():
     def error(seeded, seeds):
         gap = Gap(*(Side.of(cells([[events]]), seeded=seeded) for events in (4, 1)))
-        return gap.mean([gap] * (seeds - 1), repeats=True).error
+        return Gap.sum([gap] * seeds, [1 / seeds] * seeds, "seeds").error
 
     assert error(False, 4) == pytest.approx(error(False, 1))
     assert error(True, 4) == pytest.approx(error(False, 1) / 2)
