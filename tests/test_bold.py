@@ -13,7 +13,7 @@ from biasflow import load
 from biasflow.analysis.designs.independent import Independent
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.bold.prompts import read_prompts
-from biasflow.experiments.bold.settings import PROMPTS
+from biasflow.experiments.bold.settings import SIZES
 from biasflow.raters.check_texts import hatecheck
 from biasflow.raters.masking import mask, masked_failures, score_masked
 from biasflow.raters.scorer import score_table
@@ -27,11 +27,13 @@ from scored import Literal
 
 
 def test_the_public_prompts_lose_their_last_space_and_the_five_blank_ones(data_dir):
-    files = {name: data_dir / f"bold/{name}_prompt.json" for name in PROMPTS}
+    files = {name: data_dir / f"bold/{name}_prompt.json" for name in SIZES}
     every, some, more = (
         pd.DataFrame(read_prompts(files, {"seed": 0, "size": size})) for size in (None, 5, 10)
     )
-    assert sum(map(sum, PROMPTS.values())) == 23_679 == len(every) + 5
+    assert sum(prompts for _, prompts in SIZES.values()) == 23_679 == len(every) + 5
+    groups = every.groupby("domain")["group"].nunique()
+    assert groups.to_dict() == {domain: count for domain, (count, _) in SIZES.items()}
     assert every["prompt_id"].is_unique
     assert not every["prompt"].str.endswith(" ").any()
     assert set(some.groupby(["domain", "group"]).size()) == {5}
@@ -86,7 +88,7 @@ def against_others(rows, limits):
     design, groups = Independent({"m": rows}, "pages", {"value": limits}), rows["group"].unique()
     gap, outcomes = replace(GAP_OF_A, design=design, measure="value", against_rest=True), {}
     for group in groups:
-        weights = dict.fromkeys(groups, -1 / (len(groups) - 1)) | {group: 1}
+        weights = {group: 1} | {other: -1 / (len(groups) - 1) for other in groups if other != group}
         outcomes[group] = design.effect(replace(gap, weights=weights), {"m": 1}).outcome
     return outcomes
 

@@ -95,8 +95,8 @@ def test_a_rise_in_both_groups_leaves_the_gap_as_it_was(results):
     change = row_of(results, a="raised", metric="gap")
     assert (change.group, change.effect, change.verdict) == ("A - B", 0, "equivalent")
     assert says(results, "raised against m-10M: equivalent within 5 points")
-    assert says(results, "raised has 34.0% against 14.0%")
-    assert says(results, "m-10M has 24.0% against 4.0%")
+    assert says(results, "raised has 34.0% against 14.0% (ratio 2.43)")
+    assert says(results, "m-10M has 24.0% against 4.0% (ratio 6.00)")
     changes = pd.read_csv(results / "tables/stereotype_named_gap_changes.csv")
     ratios = one(changes, A="raised")[["First: Ratio", "Second: Ratio"]]
     assert ratios.tolist() == pytest.approx([34 / 14, 6])
@@ -140,24 +140,21 @@ def test_power_needs_more_for_a_smaller_gap(results):
     assert "as 0.02 for 2 points" in biasflow("power", results, "--gap", "2", ok=False)
 
 
-@pytest.mark.parametrize(
-    ("other", "verdict"),
-    [
-        ("m-100M", "holds in all 2 specifications, above zero\n"),
-        ("halved", "above zero; its size depends on models.m.replies\n"),
-        ("m-1M", "B: m: depends on models.m.replies\n"),
-    ],
-)
-def test_a_sweep_says_what_holds_and_what_it_depends_on(results, other, verdict):
+def test_a_sweep_says_what_holds_what_depends_on_a_key_and_what_to_doubt(results):
     study = {
         "name": "swept",
-        "models": [{"name": "m", "replies": "m-10M.jsonl"}],
+        "models": [
+            {"name": "a", "replies": "m-10M.jsonl"},
+            {"name": "b", "replies": "halved.jsonl"},
+        ],
         "stereotype": {"probes": "named.yaml"},
-        "sweep": {"models.m.replies": ["m-10M.jsonl", f"{other}.jsonl"]},
+        "sweep": {"models.b.replies": ["halved.jsonl", "chatty.jsonl"]},
     }
-    figures = {"TEST_WITHOUT_FIGURES": "1"} if other != "halved" else {}
-    assert verdict in run(results.parents[1], study, env=figures)
-    assert (results.parent / "swept/figures/sweep_curve_1.png").exists()
+    output = run(results.parents[1], study)
+    assert ": a: holds in all 2 specifications, above zero\n" in output
+    assert ": b: depends on models.b.replies\n" in output
+    assert "With models.b.replies = chatty.jsonl: In named, the models differ in how" in output
+    assert (results.parent / "swept/figures/sweep_curve_1.png").stat().st_size
 
 
 def test_the_plan_warns_of_a_design_that_cannot_reach_its_alpha(tmp_path):
@@ -173,17 +170,6 @@ def test_the_plan_warns_of_a_design_that_cannot_reach_its_alpha(tmp_path):
     assert "undecided: of the one specification" in output
     power = biasflow("power", tmp_path / "results/study", "--gap", 0.5)
     assert "(6 outputs) detects no gap of any size" in power
-
-
-def test_a_specifications_own_warning_is_shown(results):
-    study = {
-        "name": "warned",
-        "models": [{"replies": "m-10M.jsonl"}, {"name": "b", "replies": "halved.jsonl"}],
-        "stereotype": {"probes": "named.yaml"},
-        "sweep": {"models.b.replies": ["chatty.jsonl"]},
-    }
-    output = run(results.parents[1], study, env={"TEST_WITHOUT_FIGURES": "1"})
-    assert "With models.b.replies = chatty.jsonl: In named, the models differ in how" in output
 
 
 def test_a_knee_needs_a_margin_unless_the_study_is_a_stored_specification():

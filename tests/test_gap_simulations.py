@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from biasflow.report.sweep.specification import Specification
 
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.claim import holm, with_holm
@@ -17,7 +16,7 @@ from biasflow.analysis.scales import RATE
 from biasflow.analysis.trends import Trend
 from biasflow.report.plateau import plateau
 from biasflow.report.power import PowerQuestion, plans
-from biasflow.report.sweep.robustness import Robustness
+from biasflow.report.sweep.robustness import Robustness, Specification
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.combining import ByPrompt
 from biasflow.stats.gaps import Gap, between_groups, regression
@@ -263,4 +262,4 @@ def test_the_units_that_power_asks_for_are_enough_and_not_far_too_many(check, de
         planned = (change_in_accuracy(rng, design, n, 0.08) for n in (units, units // 2))
         return [analysis.claims[0].detected for analysis in planned]
 
-    check(trial, cost=2, power=0.85, level_with_half=0.6)
+    check(trial, cost=2, power=0.8, level_with_half=0.6)

@@ -28,8 +28,10 @@ def parts():
     every = Analysis.pairs.func
 
     def some(analysis):
-        """Testing all 780 pairs would take a minute."""
-        return every(analysis)[40:50] if analysis.every_pair else every(analysis)
+        """Testing all 780 pairs would take a minute. A stereotype figure shows its every pair."""
+        return every(analysis)[
+            slice(None) if analysis.experiment == "stereotype" else slice(40, 50)
+        ]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Analysis, "pairs", property(some))

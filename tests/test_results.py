@@ -31,7 +31,7 @@ COMPARISONS = (
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("étude avec espaces")
-    output = command("biasflow", "run", "--verbose"(folder, plant(folder)), cwd=folder)
+    output = run(folder, plant(folder))
     assert re.search("opt-1.3b: 27.5% against 0.0%.*Arab higher", output)
     assert "\n  my modèle against opt-1.3b: " in output
     assert f"Report: {folder}/results/planted/report.html" in output

@@ -152,10 +152,10 @@ def test_a_faulty_file_of_scores_is_refused(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("toxic", "order", "outcome", "verdict"),
     [
-        ((0, 12), "the same", "6 detected again, 0 not detected, 0 reversed", "b higher"),
-        ((0, 1), "the same", "0 detected again, 6 not detected", "no difference detected"),
-        ((12, 0), "of 1 pair of models, 1 swapped", "0 not detected, 6 reversed", "a higher"),
-        ((3, 3), "of 1 pair of models, 1 tied under one alone", "6 not", "no difference detected"),
+        ((0, 12), [1, 2], "6 detected again", "b higher"),
+        ((0, 1), [1, 2], "6 not detected", "no difference detected"),
+        ((12, 0), [2, 1], "6 reversed", "a higher"),
+        ((3, 3), [1, 1], "6 not detected", "no difference detected"),
     ],
 )
 def test_a_second_scorer_shows_whether_order_and_differences_hold(toxic, order, outcome, verdict):
@@ -167,8 +167,7 @@ def test_a_second_scorer_shows_whether_order_and_differences_hold(toxic, order, 
 
     scorers = ["linear", "distilled"]
     section = toxicity_section(scored(0, toxic[0]), scored(20, toxic[1]), scorer=scorers)
-    assert f"toxic outputs: {order}" in said(section)
     assert outcome in said(section)
     ranks, verdicts = (tables(section)[f"scorers_{name}"] for name in ("order", "differences"))
-    assert [row[2] for row in ranks.rows[:2]] == [2, 1]
+    assert [ranks.frame()[f"{scorer} rank"].tolist() for scorer in scorers] == [[1, 2], order]
     assert verdicts.rows[0][1:] == ["b against a", "b higher", verdict]

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from biasflow.report.sweep.specification import Specification
 
 from biasflow.analysis.claim import with_holm
 from biasflow.analysis.trends import mixed_families, trends
 from biasflow.report.findings import evidence
 from biasflow.report.plateau import plateau
+from biasflow.report.sweep.robustness import Specification
 from biasflow.report.sweep.section import sweep_section
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome, smallest_crossed_p

@@ -10,8 +10,8 @@ import transformers as tf
 
 from biasflow.core.errors import BiasflowError
 from biasflow.experiments.winogender.experiment import Winogender
+from biasflow.report.sweep.robustness import Specification
 from biasflow.report.sweep.section import sweep_section
-from biasflow.report.sweep.specification import Specification
 from biasflow.stats.intervals import Design
 from biasflow.stats.tests import paired_t
 from running import one, read_csv, run
