@@ -95,8 +95,8 @@ def test_a_rise_in_both_groups_leaves_the_gap_as_it_was(results):
     change = row_of(results, a="raised", metric="gap")
     assert (change.group, change.effect, change.verdict) == ("A - B", 0, "equivalent")
     assert says(results, "raised against m-10M: equivalent within 5 points")
-    assert says(results, "raised has 34.0% against 14.0% (ratio 2.43)")
-    assert says(results, "m-10M has 24.0% against 4.0% (ratio 6.00)")
+    assert says(results, "raised has 34.0% against 14.0%")
+    assert says(results, "m-10M has 24.0% against 4.0%")
     changes = pd.read_csv(results / "tables/stereotype_named_gap_changes.csv")
     ratios = one(changes, A="raised")[["First: Ratio", "Second: Ratio"]]
     assert ratios.tolist() == pytest.approx([34 / 14, 6])
