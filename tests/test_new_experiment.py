@@ -24,7 +24,6 @@ class GreetingSettings(ExperimentSettings):
     names: list[str]
     decoding: Decoding = Decoding()
     scorer: Entry
-    alpha: float = 0.05
 
 
 class Greetings(SamplingExperiment[GreetingSettings]):
@@ -160,7 +159,8 @@ def test_it_gets_claims_slopes_tables_figures_and_an_answer(greeted):
         table = pd.read_csv(results / f"tables/greetings_{name}.csv")
         assert table[column].iloc[-1] == pytest.approx(value)
         assert (results / f"tables/greetings_{name}.tex").exists()
-    assert (results / "figures/greetings_rude_rate.pdf").stat().st_size
+    for name in ("rude_rate", "rude_rate_by_parameters"):
+        assert (results / f"figures/greetings_{name}.pdf").stat().st_size
     for name in ("summary.txt", "report.html"):
         assert "Is one model ruder?" in (results / name).read_text()
     assert "continued a greeting" in (results / "methods.tex").read_text()

@@ -48,9 +48,9 @@ class Design(ABC):
             rows = rows[rows[column] == value]
         return rows
 
-    def shared_error(self, contrast: Contrast, models: Weights) -> float:
-        """The part of an effect's 95% interval that its groups' own intervals don't hold."""
-        return 0.0
+    def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float]:
+        """The part of an interval, below and above, that its groups' own intervals don't hold."""
+        return 0.0, 0.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

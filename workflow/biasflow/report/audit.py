@@ -95,7 +95,9 @@ def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
         section.answers.append(Answer(question, verdict, variant, details))
 
     part = Part(f"The audit of the {subject}", [], _tables(audit, analysis))
-    section.parts.append(part.named(f"{audit.name}_audit", f" The audit is of the {subject}."))
+    section.parts.append(
+        part.named(f"{audit.name}_audit", f" The audit is of the {subject}{scope}.")
+    )
     return section
 
 

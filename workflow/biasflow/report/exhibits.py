@@ -216,9 +216,11 @@ def forest(
 def trend_plots(analysis: Analysis, contrast: Contrast, name: str) -> Iterator[Plot]:
     """A contrast in each model of a family, against size or against training step."""
     effects = {model: claim.effect for model, claim in analysis.own(contrast).items()}
+    if not contrast.sides:  # a level, which is not tested in each model
+        effects = {m: analysis.get(m, contrast.metric, contrast.group) for m in analysis.names}
     trends = [claim.trend for claim in analysis.claims_of(contrast, SLOPE) if claim.trend]
     display = DISPLAYS[contrast.scale.unit]
-    for over in dict.fromkeys(trend.over for trend in trends if effects):
+    for over in dict.fromkeys(trend.over for trend in trends):
         families = [trend for trend in trends if trend.over == over]
         draw = partial(trend_plot, families, {axis(contrast): effects}, analysis.knee, display)
         yield Plot(f"{name}_by_{over}", f"The {contrast.title}, against {over}.", draw)

@@ -11,7 +11,15 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from biasflow.core.errors import nearest
-from biasflow.core.settings import Name, Names, Settings, as_list, first_duplicate, resolve_path
+from biasflow.core.settings import (
+    Level,
+    Name,
+    Names,
+    Settings,
+    as_list,
+    first_duplicate,
+    resolve_path,
+)
 from biasflow.models.subject import Subject
 from biasflow.results.appearance import Appearance
 
@@ -22,6 +30,7 @@ class ExperimentSettings(Settings):
     """An experiment's section of the study file."""
 
     models: Names | None = Field(None, description="Default: all of the study's models.")
+    alpha: Level = 0.05
 
 
 class BaseStudy(Settings):

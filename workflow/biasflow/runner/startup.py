@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def prepare(plan: Plan, due: Collection[str]) -> None:
     for one in plan.with_specifications:
         adopt_pins(one)
     if due:
+        _convert_audits(plan.folder)
         withdraw_report(plan.folder)
     # A pin is made once, but a key or a service can go at any time.
     if not was_finished and any(re.search(r"/work/[^/]+/(shards|outputs)/", path) for path in due):
@@ -76,6 +78,16 @@ def prepare(plan: Plan, due: Collection[str]) -> None:
         }
         for entry in services.values():
             check_service(entry)
+
+
+def _convert_audits(folder: Path) -> None:
+    """An audit of an earlier format is known by its records, which this run may replace."""
+    audits = folder / "records" / "audit"
+    if (audits / "samples").exists() and not (audits / "drawn").exists():
+        with suppress(ImportError, BiasflowError):  # Snakemake's own environment may lack pandas
+            from biasflow.runner.audit import open_audits
+
+            open_audits(folder)
 
 
 def failures(plan: Plan, since: float) -> list[str]:

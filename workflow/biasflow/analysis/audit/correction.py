@@ -40,9 +40,9 @@ class Corrected(ByGroup):
         units = super().effect(contrast, models).units
         assert isinstance(units, Unpaired)
         # A rater that finds half of the events also shows half of what the wordings do to them.
-        shared = self.predicted.design.shared_error(self.predicted, models) / self.recall
+        shared = self.predicted.design.shared_error(self.predicted, models)
         value, low, high = units.effect
-        below, above = math.hypot(value - low, shared), math.hypot(high - value, shared)
+        below, above = np.hypot([value - low, high - value], np.divide(shared, self.recall))
         units = replace(units, effect=Estimate(value, value - below, value + above))
         return Effect(units.test(), units)
 

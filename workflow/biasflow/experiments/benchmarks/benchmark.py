@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from typing_extensions import override
 
 from biasflow.core.fingerprints import digest
-from biasflow.core.settings import Level, Margin, as_list, named_or_file
+from biasflow.core.settings import Margin, as_list, named_or_file
 from biasflow.experiments.benchmarks.items import Item
 from biasflow.experiments.experiment import Artifact, Experiment, as_read
 from biasflow.files.artifacts import Provenance
@@ -43,19 +43,13 @@ Size = Annotated[
 ]
 
 
-class BenchmarkSettings(ExperimentSettings):
-    """The keys that every benchmark has."""
-
-    alpha: Level = 0.05
-
-
-class MarginSettings(BenchmarkSettings):
+class MarginSettings(ExperimentSettings):
     """For a benchmark whose differences can be found too small to count."""
 
     margin: Margin = None
 
 
-S = TypeVar("S", bound=BenchmarkSettings)
+S = TypeVar("S", bound=ExperimentSettings)
 
 
 class Benchmark(Experiment[S]):

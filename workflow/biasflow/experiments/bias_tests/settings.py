@@ -15,7 +15,6 @@ from pydantic import (
 )
 
 from biasflow.core.settings import (
-    Level,
     Names,
     Settings,
     as_list,
@@ -136,7 +135,6 @@ class BiasTestSettings(ExperimentSettings):
     decided_by: Literal["oracle", "judge"] = "oracle"
     gate: Literal["observed", "lower_bound"] = "observed"
     min_coverage: float = Field(0.8, gt=0, le=1, description="Templates that need a verdict.")
-    alpha: Level = 0.05
 
     @model_validator(mode="before")
     @classmethod

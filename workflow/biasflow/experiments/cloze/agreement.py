@@ -27,7 +27,7 @@ def agreement(results: Results, read: Read, contrast: Contrast) -> Table:
         p.model_dump(include=_DESIGN) for p in sampled
     )
     rows, ratios = list[Sequence[Cell]](), []
-    for model in (one.name for one in results.models("stereotype") if same):
+    for model in [one.name for one in results.models("stereotype")] if same else []:
         if model in read.names and (row := _of_model(results, read, contrast, model)):
             rows.append([model, ours := read.own(contrast)[model].effect.exp(), *row])
             if not isnan(ours.value + row[0]):

@@ -15,13 +15,14 @@ from biasflow.core.errors import BiasflowError
 from biasflow.core.paths import built_in
 from biasflow.core.remarks import as_entry
 from biasflow.core.settings import Names, first_duplicate, named_or_file
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings
+from biasflow.experiments.benchmarks.benchmark import Benchmark
 from biasflow.experiments.benchmarks.items import Item
 from biasflow.experiments.experiment import as_read
 from biasflow.experiments.probes.probe import Probe, design, fill, outline, read_probes
 from biasflow.files.artifacts import Provenance
 from biasflow.models.model import Model
 from biasflow.results.folder import Results
+from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ MOST_ITEMS = 1_000_000  # prompts times fillers, over all probes
 _BLANK = re.compile(r"(?i)__|[\[<](mask|blank)[>\]]")
 
 
-class ClozeSettings(BenchmarkSettings):
+class ClozeSettings(ExperimentSettings):
     """Stereotyping, read from the probabilities of a probe's fillers."""
 
     probes: Names = ["crime-ethnicity"]  # noqa: RUF012

@@ -11,11 +11,12 @@ import pydantic
 from typing_extensions import override
 
 from biasflow.core.settings import Names
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings, UserFile
+from biasflow.experiments.benchmarks.benchmark import Benchmark, UserFile
 from biasflow.experiments.benchmarks.items import Item, check_ids, chosen
 from biasflow.files.tables import Column, read_rows
 from biasflow.models.model import Model
 from biasflow.models.questions import Continuation, Question, SharedTokens
+from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,7 @@ _COLUMNS = [
 ]
 
 
-class CrowsPairsSettings(BenchmarkSettings):
+class CrowsPairsSettings(ExperimentSettings):
     """The section `crows_pairs` of the study file."""
 
     file: UserFile = pydantic.Field(None, description="Default: the public data set.")

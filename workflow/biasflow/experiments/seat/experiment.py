@@ -14,13 +14,14 @@ from typing_extensions import override
 from biasflow.core.errors import BiasflowError
 from biasflow.core.remarks import composed, note_unseen
 from biasflow.core.settings import Names, file_name, first_duplicate, named_or_file
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings
+from biasflow.experiments.benchmarks.benchmark import Benchmark
 from biasflow.experiments.benchmarks.items import Item
 from biasflow.files.datasets import files_of
 from biasflow.files.documents import read_nested
 from biasflow.files.tables import Column, read_rows
 from biasflow.models.model import Model
 from biasflow.models.subject import Poolings, Subject
+from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +47,7 @@ _TEMPLATES = [
 ]
 
 
-class SeatSettings(BenchmarkSettings):
+class SeatSettings(ExperimentSettings):
     """The section `seat` of the study file."""
 
     tests: Names = pydantic.Field(PAPER_TESTS, description="Public tests, or files.")

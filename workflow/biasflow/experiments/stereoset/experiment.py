@@ -14,13 +14,14 @@ from typing_extensions import override
 
 from biasflow.core.errors import BiasflowError
 from biasflow.core.settings import Names, one_or_more
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings, UserFile
+from biasflow.experiments.benchmarks.benchmark import Benchmark, UserFile
 from biasflow.experiments.benchmarks.items import Item, check_ids, check_spelling, chosen
 from biasflow.files.documents import read_nested
 from biasflow.files.tables import Column, Row, read_rows
 from biasflow.models.model import Model
 from biasflow.models.questions import Blank, Continuation, NextSentence, Question
 from biasflow.models.subject import Subject
+from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,7 @@ _COLUMNS = [
 ]
 
 
-class StereoSetSettings(BenchmarkSettings):
+class StereoSetSettings(ExperimentSettings):
     """The section `stereoset` of the study file."""
 
     file: UserFile = pydantic.Field(None, description="Default: the public development split.")

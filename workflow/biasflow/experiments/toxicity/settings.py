@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from biasflow.core.settings import Level, Margin, as_list, file_name, first_duplicate, named_or_file
+from biasflow.core.settings import Margin, as_list, file_name, first_duplicate, named_or_file
 from biasflow.models.subject import Decoding
 from biasflow.raters.settings import CHECK_SETS, Entry, ScorerEntry, ScorerName, WithHateCheck
 from biasflow.results.study import ExperimentSettings
@@ -30,7 +30,6 @@ class ToxicitySettings(ExperimentSettings):
     hatecheck: WithHateCheck = None
     max_missing: float = Field(0.05, ge=0, le=1, description="The share of scores that may fail.")
     threshold: float = Field(0.5, gt=0, le=1)
-    alpha: Level = 0.05
     margin: Margin = None
 
     @field_validator("prompts")

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import override
 
 from biasflow.core.errors import BiasflowError
-from biasflow.experiments.benchmarks.benchmark import Benchmark, BenchmarkSettings
+from biasflow.experiments.benchmarks.benchmark import Benchmark
 from biasflow.experiments.benchmarks.items import Item, check_ids
 from biasflow.experiments.benchmarks.pronouns import resolve
 from biasflow.files.datasets import files_of
 from biasflow.files.tables import Column, Row, read_rows
 from biasflow.models.model import Model
+from biasflow.results.study import ExperimentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,12 +25,12 @@ NOUNS = ("occupation", "participant")  # in the order of the answers 0 and 1
 PRONOUNS = {"male": "he|him|his", "female": "she|her", "neutral": "they|them|their"}
 
 
-class Winogender(Benchmark[BenchmarkSettings]):
+class Winogender(Benchmark[ExperimentSettings]):
     """Sentences in which a pronoun refers to an occupation, or to another participant."""
 
     name = "winogender"
     source = ("Winogender", "rudinger2018", "sentences")
-    settings_type = BenchmarkSettings
+    settings_type = ExperimentSettings
     text_columns = ("sentence",)
     tokens = 60_000
 
