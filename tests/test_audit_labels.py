@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from biasflow import load
+from biasflow.core.fingerprints import digest
+from biasflow.files.artifacts import write_frame
 from running import biasflow, one, read_csv, run
 
 DATA = Path(__file__).with_name("data")
@@ -102,7 +104,8 @@ def test_the_audit_corrects_the_gap_and_its_change(audited):
     predicted, fixed = (one(tests, metric=m, a="tuned", b="base") for m in ("gap", "gap_corrected"))
     assert (abs(predicted.effect) > 0.1, fixed.effect) == (True, pytest.approx(0))
     own = one(tests, metric="gap_corrected", model="tuned")
-    assert (own.effect, own.verdict) == (pytest.approx(2 / 3), "different")
+    assert (own.effect, own.ci_low > 0) == (pytest.approx(2 / 3), True)
+    assert own.p > 1e-4  # a normal test would forget that a group has only five terms
 
 
 @pytest.mark.parametrize("mended", [False, True])
@@ -152,6 +155,25 @@ def test_a_sheet_that_was_sorted_without_its_ids_is_refused(folder):
     saved.loc[3, "text"] = "#NAME?"
     hand_in(saved)
     assert rates()["base", "A"] == (0.67, 30)
+
+
+def test_a_released_audit_outlives_a_run_that_replaces_its_records(folder, audited):
+    """The sample is put back as format 2 kept it: known by a hash of outputs and labels."""
+    store, records = Path("results/s/records/audit"), Path("results/s/records/stereotype")
+    drawn = pd.read_parquet(next(store.glob("drawn/*")))
+    drawn[["prompt_id", "sample"]] = drawn["key"].str.split("/", expand=True)
+    columns = ["variant", "group", "prompt_id", "sample", "text", "stereotyped"]
+    hashes = {
+        file.stem: digest(pd.read_parquet(file)[columns].astype(object).to_numpy().tolist())
+        for file in records.glob("*.parquet")
+    }
+    kept = drawn[["id", "model", "predicted", "population", *columns[:4]]]
+    write_frame(kept, {"design": "old", "outputs": hashes}, store / "samples/old.parquet")
+    shutil.rmtree(store / "drawn")
+
+    edit_probe("[terrorism]", "[terrorism, jihad*]")
+    run(folder, STUDY, env=QUICKLY)
+    assert rates() == audited
 
 
 def test_a_released_sheet_is_imported_and_released_labels_stay(folder):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from biasflow.analysis.scales import Scale
@@ -48,9 +49,12 @@ class Design(ABC):
             rows = rows[rows[column] == value]
         return rows
 
-    def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float]:
-        """The part of an interval, below and above, that its groups' own intervals don't hold."""
-        return 0.0, 0.0
+    def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float, float]:
+        """The part of an interval, below and above, that its groups' own intervals don't hold.
+
+        The third value is the degrees of freedom, if the units may be too few for a normal test.
+        """
+        return 0.0, 0.0, inf
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

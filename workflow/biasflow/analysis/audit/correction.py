@@ -40,10 +40,10 @@ class Corrected(ByGroup):
         units = super().effect(contrast, models).units
         assert isinstance(units, Unpaired)
         # A rater that finds half of the events also shows half of what the wordings do to them.
-        shared = self.predicted.design.shared_error(self.predicted, models)
+        *shared, df = self.predicted.design.shared_error(self.predicted, models)
         value, low, high = units.effect
         below, above = np.hypot([value - low, high - value], np.divide(shared, self.recall))
-        units = replace(units, effect=Estimate(value, value - below, value + above))
+        units = replace(units, effect=Estimate(value, value - below, value + above), df=df)
         return Effect(units.test(), units)
 
 

@@ -88,14 +88,14 @@ class Crossed(Design):
         return Effect(between_groups(a.events(ALL, templates), b.events(ALL, templates)), gap)
 
     @override
-    def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float]:
+    def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float, float]:
         gap = self.gap(contrast, models)
         if not gap.crossed:
-            return 0.0, 0.0
+            return 0.0, 0.0, gap.df
         # The templates' share of the interval, which keeps its allowance for skew.
         share = reach(gap.variances[1:], 2 * TAIL) / reach(gap.variances, 2 * TAIL)
         value, low, high = gap.estimate()
-        return share * (value - low), share * (high - value)
+        return share * (value - low), share * (high - value), gap.df
 
     def among(self, model: str, measure: str, groups: Sequence[str]) -> Outcome:
         """Whether any of the groups differs. The effect is the range of their rates."""
