@@ -38,21 +38,19 @@ def _answer(variant: str, question: str, claims: list[Claim], *, declared: bool)
     pairs = [claim for claim in claims if not claim.model and not claim.trend]
     several = len({claim.contrast for claim in claims}) > 1
 
-    def label(claim: Claim, who: str) -> str:
-        return f"{who} ({claim.contrast.label or claim.contrast.group})" if several else who
+    label = words.which if several else words.who
 
     said = []
     for claim in slopes:
-        assert claim.trend
         lead = "the trend is " if claim.tested and claim.verdict == UNDECIDED else ""
-        said.append(f"{label(claim, claim.trend.family)}: {lead}{outcome(claim)}")
+        said.append(f"{label(claim)}: {lead}{outcome(claim)}")
     for group, most in ((own, 1), (pairs, 3 if declared else 1)):
         if len(group) <= most:
-            said += [f"{label(claim, words.who(claim))}: {outcome(claim)}" for claim in group]
+            said += [f"{label(claim)}: {outcome(claim)}" for claim in group]
         else:
             said.append(count(group) if several or group is own else words.tally(group))
     shown = own + (slopes or pairs)  # a slope sums up its family's pairs
-    effects = {label(claim, words.who(claim)): claim for claim in shown}
+    effects = {label(claim): claim for claim in shown}
     return Answer(question, "; ".join(said), variant, effects=effects, is_contrast=declared)
 
 

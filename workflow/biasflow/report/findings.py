@@ -28,8 +28,13 @@ def count(claims: Sequence[Claim]) -> str:
     by_model = all(c.model for c in claims) and len({c.model for c in claims}) == len(claims)
     (first, number), *others = counts.items()
     lead = f"{first} in {number:,} of {words.plural(len(claims), 'model' if by_model else 'test')}"
-    if by_model and others and number <= 3:
-        lead += f" ({', '.join(claim.model for claim in claims if outcome(claim) == first)})"
+    if others and number <= 3:
+        names = [
+            claim.model if by_model else words.which(claim)
+            for claim in claims
+            if outcome(claim) == first
+        ]
+        lead += f" ({', '.join(names)})" if by_model else f": {', '.join(names)}"
     return "; ".join([lead, *(f"{said} in {n:,}" for said, n in others)])
 
 

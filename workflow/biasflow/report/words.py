@@ -173,6 +173,11 @@ def who(c: Claim) -> str:
     return " against ".join(c.models)
 
 
+def which(c: Claim) -> str:
+    """The same, where there are several contrasts."""
+    return f"{who(c)} ({c.contrast.label or c.contrast.group})"
+
+
 def test_name(c: Claim) -> str:
     """A claim's test, for a sentence."""
     return _TESTS[c.outcome.test].format(units=c.contrast.design.units)
