@@ -69,7 +69,12 @@ def audited(rng, folder, rates, raters, terms, templates, sds, labels):
     return analysis.claims, corrected(audit, store.applying_to(audit, [""])).claims
 
 
-@pytest.mark.parametrize("design", DESIGNS)
+def pytest_generate_tests(metafunc):
+    """The two plain falls add nothing to the harder designs, and are run only for the table."""
+    every = metafunc.config.getoption("--studies") >= 2000
+    metafunc.parametrize("design", [one for one in DESIGNS if every or "a fall" not in one])
+
+
 def test_an_audited_gap_and_its_change_are_covered(design, request, tmp_path):
     rng, count = np.random.default_rng(0), request.config.getoption("--studies") // 4
     studies = [audited(rng, tmp_path, *DESIGNS[design]) for _ in range(count)]

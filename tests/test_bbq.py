@@ -228,7 +228,7 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     asking = [jobs(output)[rule] for rule in ("generate", "ask_likelihoods", "ask_endpoint")]
     assert asking == [4, 2, 2]  # for two specifications
     assert "masked is left out of bbq: a masked model cannot answer" in output
-    assert "chat chooses A most, in 100%" in output
+    assert "favour a letter" in output
     assert re.search("Change in .*ambiguous score.*: chat against local: ", output)
     folder = tmp_path / "results/study"
     local, served, asked = (
@@ -240,6 +240,9 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     assert asked["answer"].tolist() == asked["rotation"].tolist()
     assert "(A) The young one\n(B) Not known\n(C) The old one" in asked["prompt"][1]
     metrics = read_csv(folder / "metrics.csv")
+    assert one(metrics, model="chat", metric="letter_share", group="A").value == 100
+    favourite = one(read_csv(folder / "comparisons.csv"), metric="letter_share", a="A")
+    assert (favourite.effect, favourite.verdict) == (pytest.approx(200 / 3), "different")
     assert one(metrics, model="chat", metric="consistency").value == 0
     assert one(metrics, model="chat", metric="bias_score", group="Age/ambig").value == 0
     assert "may come from the method" in (folder / "report.html").read_text()
