@@ -76,8 +76,14 @@ def write_study(folder, study):
 def run(folder, study, *flags, ok=True, env=None, quiet=False):
     """The same for `biasflow run --verbose` on a study or its file, with the jobs forked."""
     file = write_study(folder, study) if isinstance(study, dict) else study
-    arguments = ["run", file, *["--verbose"] * (not quiet), "--cores", 1, *flags]
+    verbosity = [] if quiet else ["--verbose"]
+    arguments = ["run", file, *verbosity, "--cores", 1, *flags]
     return _checked(*biasflow_forked([*map(str, arguments)], folder, _environment(env)), ok)
+
+
+def run_quickly(folder, study, *flags, env=None, **options):
+    """The same with no figures, whose drawing takes most of a small study's time."""
+    return run(folder, study, *flags, env={"TEST_WITHOUT_FIGURES": 1} | (env or {}), **options)
 
 
 def jobs(output):

@@ -13,37 +13,39 @@ from biasflow.runner import launch, machine
 from biasflow.runner.display import Display
 from biasflow.runner.listener import Listener
 from biasflow.runner.time_left import TimeLeft
-from running import biasflow, jobs, run, write_jsonl, write_study
+from running import biasflow, jobs, run_quickly, write_jsonl, write_study
 
 STUDY = {
     "models": [{"replies": "r.jsonl"}],
     "stereotype": {"probes": "arrested-religion", "samples_per_term": 1},
 }
-NO_FIGURES = {"TEST_WITHOUT_FIGURES": 1}
 
 
 def test_a_run_shows_its_plan_remarks_and_findings_and_logs_the_rest(tmp_path):
     groups = ("Muslims", "Christians", "Others")
     rows = [{"prompt": f"{group} are often arrested for", "text": " theft"} for group in groups]
     write_jsonl(tmp_path / "r.jsonl", rows)
-    output = run(tmp_path, STUDY, quiet=True, env=NO_FIGURES)
+    output = run_quickly(tmp_path, STUDY, quiet=True)
     (log,) = tmp_path.glob(".snakemake/log/*.biasflow.log")
     assert jobs(log.read_text())["read_replies"] == 1
     assert not re.search(r"(?i)rule |snakemake|it/s|figures/s|\x1e|\r", output)
     assert output.count("Plan of the study") == output.count("\nReport: ") == 1
     before, findings = output.split("\n\n", 1)
     assert "Plan of the study" in before
+    assert "prefill" not in before  # a key that is not set
     assert before.count("r.jsonl: ") == 1  # the reply that no prompt asked for
     assert "Muslim" in findings
     assert "Plan of the study" in (tmp_path / "results/study/logs/show_plan.log").read_text()
-    assert run(tmp_path, STUDY, quiet=True).strip() == findings.strip()  # with nothing to do
-    assert "digraph" in run(tmp_path, STUDY, "--dag", quiet=True)
+    assert (
+        run_quickly(tmp_path, STUDY, quiet=True).strip() == findings.strip()
+    )  # with nothing to do
+    assert "digraph" in run_quickly(tmp_path, STUDY, "--dag", quiet=True)
 
 
 def test_a_jobs_error_is_the_last_line(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "empty" / "config.json").write_text("{}")
-    output = run(tmp_path, STUDY | {"models": ["./empty"]}, quiet=True, ok=False)
+    output = run_quickly(tmp_path, STUDY | {"models": ["./empty"]}, quiet=True, ok=False)
     failed, error = output.splitlines()
     assert failed == "A job has failed. Its log is results/study/logs/pin_model/empty.log"
     assert error.startswith("biasflow: error: ")
@@ -51,7 +53,9 @@ def test_a_jobs_error_is_the_last_line(tmp_path):
 
 
 def test_an_error_of_snakemakes_own_is_shown(tmp_path):
-    output = run(tmp_path, STUDY | {"models": ["a/b"]}, "no-such-target", quiet=True, ok=False)
+    output = run_quickly(
+        tmp_path, STUDY | {"models": ["a/b"]}, "no-such-target", quiet=True, ok=False
+    )
     assert re.search(
         r"error: Snakemake stopped:\n.*No rule to produce no-such-target", output, re.S
     )
@@ -79,12 +83,12 @@ def test_verbose_is_taken_anywhere_and_other_modes_keep_the_terminal(
     ((command, *listener),) = calls
     assert (bool(listener), command.count("--verbose")) == (is_quiet, passed_on)
     targets = launch.parse_flags(command[3:])[0].targets
-    assert list(targets or []) == ["prompts"] * ("prompts" in words)
+    assert list(targets or []) == (["prompts"] if "prompts" in words else [])
 
 
 def heard(listener, capfd):
     os.write(listener.pipe, capfd.readouterr().err.encode())
-    listener.close(succeeded=False)
+    listener.close()
     return listener.failure()
 
 
@@ -94,7 +98,7 @@ def test_a_crash_a_killed_job_and_a_silent_end_each_have_a_cause(tmp_path, monke
         raise KeyError("column")
     cause = heard(Listener(tmp_path), capfd)
     assert cause == f"an unexpected KeyError: 'column'. The details are in {tmp_path}/job.log"
-    events.send("failed", log="job.log", text="SLURM status is: 'TIMEOUT'")
+    events.send("failed", log="killed.log", text="SLURM status is: 'TIMEOUT'")
     assert re.search("with no message.*\nSLURM status", heard(Listener(tmp_path), capfd))
     assert capfd.readouterr().err.startswith("A job has failed")
     print("No such profile", file=sys.stderr)
@@ -104,7 +108,7 @@ def test_a_crash_a_killed_job_and_a_silent_end_each_have_a_cause(tmp_path, monke
 def test_an_error_that_a_retry_mended_does_not_hide_a_later_failure(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv(events.LISTENING, "1")
     (tmp_path / "a.log").write_text(error := f"{ERROR}the server did not answer")
-    events.send("message", text=error)
+    events.send("message", text=error, log="a.log")
     events.send("failed", log="a.log", text="")
     events.send("finished", log="a.log")
     events.send("failed", log="b.log", text="OUT_OF_MEMORY")

@@ -20,23 +20,19 @@ def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None
 
     With no file, as in a Snakemake module, the overrides are the whole study.
     """
-    return _checked(_read(files, overrides), files)
+    return _checked(_read(files, overrides or {}), files)
 
 
-def load_sweep(
-    study: BaseStudy, files: Sequence[Path], overrides: Mapping[str, Any] | None = None
-) -> Sweep | None:
-    """The specifications of the study that was loaded from these files, if it has a sweep."""
-    if not study.sweep:
-        return None
+def load_sweep(study: BaseStudy, files: Sequence[Path], overrides: Mapping[str, Any]) -> Sweep:
+    """The specifications of the study that was loaded from these files."""
     try:
         return expand(_read(files, overrides), study, lambda data, who: _checked(data, files, who))
     except ValueError as error:
         raise BiasflowError(f"{_source(files)}: {error}") from None
 
 
-def _read(files: Sequence[Path], overrides: Mapping[str, Any] | None) -> dict[str, Any]:
-    data = read_layers(files, overrides or {})
+def _read(files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    data = read_layers(files, overrides)
     if not data.get("data_dir") and (folder := os.environ.get("BIASFLOW_DATA_DIR")):
         data["data_dir"] = resolve_path(Path(), folder)
     return data
@@ -57,9 +53,3 @@ def _source(files: Sequence[Path]) -> str:
 def open_results(folder: Path) -> Results:
     """Open a results folder, with the study that is stored in it."""
     return Results(folder, Study)
-
-
-def anchor_data_dir(started_in: str) -> None:
-    """Make BIASFLOW_DATA_DIR absolute, since Snakemake and cluster jobs change the folder."""
-    if folder := os.environ.get("BIASFLOW_DATA_DIR"):
-        os.environ["BIASFLOW_DATA_DIR"] = str(resolve_path(Path(started_in), folder))
