@@ -88,10 +88,13 @@ def test_an_audited_gap_and_its_change_are_covered(design, request, tmp_path):
     changes = [study[1][2] for study in studies]
     found = np.mean([change.detected for change in changes])
     width = np.mean([change.effect.high - change.effect.low for change in changes])
-    print(
-        f"\n| {design} | {coverage(0, 2, first - second):.1%} | {coverage(1, 2, first - second):.1%} "
-        f"| {coverage(1, 1, second):.1%} | {100 * width:.0f} | {found:.1%} |"
-    )
+    shares = [
+        coverage(0, 2, first - second),
+        coverage(1, 2, first - second),
+        coverage(1, 1, second),
+    ]
+    cells = [design, *(f"{share:.1%}" for share in shares), f"{100 * width:.0f}", f"{found:.1%}"]
+    print(f"\n| {' | '.join(cells)} |")
     assert coverage(1, 2, first - second) >= 0.93
     assert min(coverage(1, 0, first), coverage(1, 1, second)) >= 0.93
     assert np.mean([c.effect.value for c in changes]) == pytest.approx(first - second, abs=0.04)
