@@ -192,7 +192,7 @@ def test_the_report_gives_each_scorers_agreement_on_rows_that_it_did_not_see(tra
     assert counts[0] < counts[1] == 40
     page = (results / "report.html").read_text()
     assert "with another scorer than distilled" in page
-    assert "Toxic outputs (distilled scorer)" in (results / "summary.txt").read_text()
+    assert "Toxicity, distilled: What share" in (results / "summary.txt").read_text()
     for name in ("scorer_calibration", "scorer_mentions"):
         assert f"figures/{name}.pdf" in page
 
