@@ -237,6 +237,8 @@ def test_a_sweeps_specifications_are_jobs_of_one_run(slurm, tiny_folder, tmp_pat
         "stereotype": {"probes": "arrested-religion", "samples_per_term": 4},
         "sweep": {"models.swept.decoding.temperature": [0.5]},
     }
+    # The primary's jobs run here, since each on the cluster starts three interpreters.
+    run_quickly(tmp_path, study | {"sweep": None})
     arguments = ["run", write_study(tmp_path, study), *ON_SLURM]
     command("biasflow", *arguments, cwd=tmp_path, env=slurm)
 
