@@ -14,7 +14,6 @@ from biasflow import load
 from biasflow.files.artifacts import read_frame, write_frame
 from biasflow.report import style
 from biasflow.results.layout import summary
-from biasflow.results.lineage import HASHES
 from biasflow.study.load import open_results
 from browser import chromium
 from forked import draw_nothing
@@ -291,7 +290,7 @@ def test_the_plan_names_no_condition_that_a_model_lacks(results):
 
 def test_a_second_run_does_nothing(results):
     def dates():
-        files = (p for p in results.rglob("*") if p.is_file() and p != results / HASHES)
+        files = (p for p in results.rglob("*") if p.is_file())
         return {path: path.stat().st_mtime_ns for path in files}
 
     before = dates()
