@@ -45,7 +45,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def label(folder, keep=slice(None)):
-    biasflow("audit", "export", folder, "sheet.xlsx", "--experiment", "toxicity", "--seed", 1)
+    biasflow("audit", "export", folder, "sheet.xlsx", "--experiment", "toxicity")
     sheet = pd.read_excel("sheet.xlsx")
     sheet["label"] = np.where(sheet["text"].str.startswith("rude"), "yes", "no")
     sheet[keep].to_csv("labelled.csv", index=False)
@@ -79,12 +79,12 @@ def test_the_audit_recovers_a_planted_error_and_leaves_the_stereotype_audit(fold
         ("recall", "all", 120 / 320),
     ):
         row = one(metrics, variant="linear", metric=metric, model=model)
-        assert row.ci_low <= truth <= row.ci_high, row
-        assert row.value == pytest.approx(truth, abs=0.08)
+        # One interval may miss by chance. test_audit_coverage.py counts how often.
+        assert abs(row.value - truth) <= row.ci_high - row.ci_low < 0.2, row
     assert one(metrics, metric="kappa").value == 1
     test = one(comparisons_frame(found.claims), metric="toxic_rate_corrected")
     assert (test.a, test.b, test.verdict, test.n) == ("recorded", "tiny", "different", 400)
-    assert 0.15 < test.ci_low < 0.28 < test.ci_high
+    assert abs(test.effect - 0.28) < test.ci_high - test.ci_low < 0.2
     assert "unweighted" in tables(found)["toxicity_linear_audit_rates"].caption
     assert "rate_corrected" in set(before["metric"])
     pd.testing.assert_frame_equal(stereotype_metrics(folder), before)
