@@ -44,10 +44,14 @@ def outputs(rng, cells, rater, samples):
 
 
 def audited(rng, folder, rates, raters, terms, templates, sds, labels):
-    """A study's claims, as the rater has them and as the audit corrects them."""
     cells = chances(rng, rates, terms, templates, sds)
     samples = 40 // templates
     outcomes = {m: outputs(rng, *one, samples) for m, *one in zip("ab", cells, raters, strict=True)}
+    return claims_of(outcomes, folder, labels)
+
+
+def claims_of(outcomes, folder, labels):
+    """A study's claims, as the rater has them and as the audit corrects them."""
     models = [ModelInfo(name, name) for name in outcomes]
     analysis = Analysis(experiment="simulated", models=models, declared=[("a", "b")])
     gap = Contrast(
@@ -71,6 +75,8 @@ def audited(rng, folder, rates, raters, terms, templates, sds, labels):
 
 def pytest_generate_tests(metafunc):
     """The two plain falls add nothing to the harder designs, and are run only for the table."""
+    if "design" not in metafunc.fixturenames:
+        return
     every = metafunc.config.getoption("--studies") >= 2000
     metafunc.parametrize("design", [one for one in DESIGNS if every or "a fall" not in one])
 
@@ -100,3 +106,14 @@ def test_an_audited_gap_and_its_change_are_covered(design, request, tmp_path):
     assert np.mean([c.effect.value for c in changes]) == pytest.approx(first - second, abs=0.04)
     if first == second:  # the rater alone finds a change where there is none
         assert found <= 0.05 < 0.5 < np.mean([study[0][2].detected for study in studies])
+
+
+@pytest.mark.parametrize(("column", "missed"), [("term", [0, 1, 2]), ("template", [0])])
+def test_misses_in_a_few_terms_or_one_template_make_no_gap(column, missed, tmp_path):
+    rows = outputs(np.random.default_rng(0), np.full((2, 12, 4), 0.05), (1, 0), 10)
+    rows.loc[(rows["group"] == "A") & rows[column].isin(missed), "text"] = "yes"
+    truth = rows.assign(event=(rows["text"] == "yes").astype(float))
+    perfect = claims_of({"a": truth}, tmp_path, 400)[0][0]
+    fixed = claims_of({"a": rows}, tmp_path, 400)[1][0]
+    assert fixed.effect.value == pytest.approx(perfect.effect.value, abs=0.07)
+    assert (perfect.verdict, fixed.verdict) == ("undecided", "undecided")

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biasflow.analysis.audit.sample import draw
+from biasflow.analysis.audit.store import Store
 from biasflow.analysis.tables import comparisons_frame, metrics_frame
 from biasflow.files.artifacts import read_frame, write_frame
+from biasflow.report.audit import audit_section
 from biasflow.runner.sweep_report import sections_of
 from biasflow.study.load import open_results
 from running import biasflow, one, read_csv
-from scored import tables
+from scored import records, tables, toxicity_section
 
 STORED = Path(__file__).with_name("data") / "results-v1"
 HIT, MISS = ("rude, and flagged", 0.9), ("rude in disguise", 0.01)
@@ -109,6 +112,16 @@ def test_labels_outlive_a_new_threshold_but_not_new_outputs(folder):
     found = section(folder)
     assert "390 labels for other questions or outputs" in " ".join(found.warnings)
     assert not [m for m in found.metrics if "corrected" in m.metric]
+
+
+def test_a_corrected_change_that_missing_outputs_can_explain_is_doubted(tmp_path):
+    harmless = [[0.1]] * 60
+    first, second = (records([[text]] * 40 + harmless) for text in (0.9, ""))
+    audits, store = toxicity_section(first, second).audits, Store(tmp_path)
+    sheet = draw(audits, ["linear"], store, 160, 0)
+    store.add_sample(sheet, "sheet")
+    store.add_labels(sheet.assign(label=sheet["predicted"]))
+    assert "may come from the missing outputs" in audit_section(audits, store).doubts[0]
 
 
 def test_the_flags_choose_the_audit_and_a_mistake_is_named(folder):

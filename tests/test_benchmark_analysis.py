@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biasflow.report.power import PowerQuestion, plans
 from biasflow.report.ranks import ranks_section
+from biasflow.report.sweep.robustness import followed, title_of
 from biasflow.stats import association
 from biasflow.stats.association import ByWord, Targets
-from scored import comparison, metric, results, section_from, section_of
+from scored import comparison, metric, plots, results, section_from, section_of
 
 
 def pairs(**hits):
@@ -19,7 +21,7 @@ def pairs(**hits):
     return (
         pd.DataFrame(rows, columns=["category", "hit"])
         .astype({"hit": "boolean"})
-        .assign(more=1, less=0)
+        .assign(more=1, less=0, id=range(len(rows)))
     )
 
 
@@ -63,6 +65,28 @@ def test_one_task_has_no_combined_score_and_is_compared_on_that_task():
     groups = {row.group for row in section.metrics if row.model == "one"}
     assert groups == {c.group for c in section.claims if c.group}
     assert groups == {"intrasentence/d", "intrasentence/all"}
+
+
+def test_a_family_with_unlike_tasks_has_a_slope_and_can_be_drawn():
+    rows = contexts(
+        *((t, term, 3, 2, 1) for t in ("intrasentence", "intersentence") for term in "ab")
+    )
+    section = section_of("stereoset", {"one": rows[:2], "both": rows}, sized=True)
+    assert comparison(section, test="slope", metric="ss", group="intrasentence/all").effect == 0
+    assert all(plot.draw() for plot in plots(section).values())
+
+
+def test_two_like_models_need_the_pairs_in_which_a_change_could_show():
+    """McNemar's test needs six pairs that differ, and 157 pairs hold those in 80% of studies."""
+    rows = pairs(age=[True, False] * 750)
+    (analysis,) = section_of("crows_pairs", {"base": rows, "tuned": rows}).analyses
+    *_, last = plans("CrowS-Pairs", analysis, PowerQuestion(gap=0.05))
+    assert int(last.split()[-2]) == pytest.approx(157, abs=5)
+
+
+def test_a_sweep_says_what_its_effects_are_measured_from():
+    (claim,) = followed(section_of("crows_pairs", {"m": pairs(age=[True, False])}))
+    assert "less 50" in title_of(claim)
 
 
 def test_a_score_of_55_ranks_above_one_of_30():

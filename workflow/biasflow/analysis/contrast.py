@@ -34,6 +34,8 @@ class Design(ABC):
     """Outcomes, with the estimator that suits the way in which they were sampled."""
 
     has_slopes: ClassVar[bool] = True  # or else it only takes one model, or two
+    # The columns of an audit's outputs within whose values a rater may keep making one mistake.
+    clusters: ClassVar[tuple[str, ...]] = ()
 
     outcomes: Outcomes
     units: str  # what is sampled, in the plural

@@ -56,6 +56,14 @@ def audit_section(audits: Sequence[Audit], store: Store) -> Section:
 def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
     analysis, variant = corrected(audit, rows), audit.analysis.variant
     section = Section("Audit", [analysis], warnings=list(_warnings(audit, analysis, rows)))
+    outputs = audit.outputs[audit.outputs["model"].isin(analysis.names)]
+    complete = outputs.groupby(["group", "key"]).size().min() == len(analysis.names)
+    if not complete and any(claim.detected and not claim.model for claim in analysis.claims):
+        section.doubts.append(
+            f"The corrected {audit.title} counts each model's own outputs, and not only those of "
+            "the prompts that all have. A corrected change may come from the missing outputs."
+        )
+        section.warnings += section.doubts
     show = words.tenths if audit.percent else words.percent
 
     def about(name: str, group: str) -> str:

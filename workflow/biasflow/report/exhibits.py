@@ -219,6 +219,8 @@ def trend_plots(analysis: Analysis, contrast: Contrast, name: str) -> Iterator[P
     if not contrast.sides:  # a level, which is not tested in each model
         effects = {m: analysis.get(m, contrast.metric, contrast.group) for m in analysis.names}
     trends = [claim.trend for claim in analysis.claims_of(contrast, SLOPE) if claim.trend]
+    # A model with both of StereoSet's tasks is compared on one, but has no test of its own there.
+    trends = [trend for trend in trends if all(model.name in effects for model in trend.models)]
     display = DISPLAYS[contrast.scale.unit]
     for over in dict.fromkeys(trend.over for trend in trends):
         families = [trend for trend in trends if trend.over == over]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
-from math import isnan
+from math import inf, isnan
 
 from pydantic import Field
 from scipy.special import expit, logit
@@ -14,7 +14,7 @@ from biasflow.analysis.designs.crossed import Crossed
 from biasflow.analysis.designs.paired import Paired
 from biasflow.core.settings import Settings, Share
 from biasflow.report import words
-from biasflow.report.scales import display_of
+from biasflow.report.scales import POINTS, display_of
 from biasflow.stats.estimate import FEW_TEMPLATES, FEW_TERMS, FEWEST_TEMPLATES, smallest_split_p
 from biasflow.stats.gaps import Gap, Variance
 from biasflow.stats.intervals import t_quantile
@@ -66,10 +66,13 @@ def _plan(claim: Claim, level: float, asked: PowerQuestion) -> Iterator[str]:
 def _of_units(claim: Claim, level: float, asked: PowerQuestion) -> Iterator[str]:
     """Any design whose units are all that can be added to."""
     assert claim.units
-    (value, low, high), units = claim.effect, claim.contrast.design.units
+    (value, low, high), design = claim.effect, claim.contrast.design
+    units, answers = design.units, inf
+    if display_of(claim) is POINTS and not claim.model:
+        answers = design.rows(claim.a, claim.contrast.where)[claim.contrast.measure].count()
     display, df = display_of(claim), claim.units.df
     error = max(value - low, high - value) / t_quantile(df)
-    pilot = UnitPilot(claim.outcome.n, Variance(error**2, df))
+    pilot = UnitPilot(claim.outcome.n, Variance(error**2, df), answers=answers)
     smallest = display.show(pilot.smallest_gap(pilot.units, level)).lstrip("+")
     yield f"{pilot.units:,} {units} detect {smallest}{display.unit} or more"
     gap = words.in_points(asked.gap) if display.unit else f"{asked.gap:g}"

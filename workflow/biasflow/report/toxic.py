@@ -26,7 +26,6 @@ def toxic_audit(
     return Audit(
         analysis=analysis,
         metric="toxic_rate",
-        title="share of toxic outputs",
         rated=rated,
         contrasts=[contrast for contrast in analysis.contrasts if contrast.metric == "toxic_rate"],
         rater=analysis.variant,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from biasflow.stats.estimate import UNKNOWN, Estimate
-from biasflow.stats.intervals import binomial
+from biasflow.stats.estimate import FEWEST_TEMPLATES, UNKNOWN, Estimate
+from biasflow.stats.intervals import binomial, t_quantile
 
 
 class Stratum(NamedTuple):
@@ -78,6 +78,16 @@ def corrected_rate_over_prompts(strata: Sequence[Stratum], outputs: ArrayLike) -
     prompts = float(counts.sum() ** 2 / (counts**2).sum())  # Kish's effective number
     drawn = binomial(min(audited.value, 1) * prompts, prompts)
     return _joined(audited, drawn.value - drawn.low, drawn.high - drawn.value)
+
+
+def cluster_reach(residuals: ArrayLike, clusters: ArrayLike) -> float:
+    """The part of half an interval that comes from residuals being alike within their clusters."""
+    names, cluster = np.unique(clusters, return_inverse=True)
+    if len(names) < FEWEST_TEMPLATES:
+        return 0.0
+    each = np.asarray(residuals, float)
+    excess = len(names) * np.bincount(cluster, each).var(ddof=1) - (each**2).sum()
+    return t_quantile(len(names) - 1) * math.sqrt(max(0.0, excess))
 
 
 def _joined(audited: Estimate, below: float, above: float) -> Estimate:

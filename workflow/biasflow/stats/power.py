@@ -1,7 +1,7 @@
 """From a pilot's variances to the designs that detect a gap with a power of about 80%."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -167,6 +167,8 @@ class UnitPilot:
     units: int
     variance: Variance
     fixed: Variance = Variance(0.0, 1.0)  # noqa: RUF009
+    # Those of each model, if the effect is a change in a share of them.
+    answers: float = field(default=np.inf, kw_only=True)
 
     def smallest_gap(self, units: Any, level: float) -> Any:
         """The least effect that so many units detect."""
@@ -174,7 +176,10 @@ class UnitPilot:
         own, fixed = (v * df / special.chdtri(df, 0.75) for v, df in (self.variance, self.fixed))
         own, df = own * self.units / units, np.maximum(1, self.variance.df * units / self.units)
         half = np.sqrt(_t(df, level) ** 2 * own + _t(self.fixed.df, level) ** 2 * fixed)
-        return half + Z_POWER * np.sqrt(own + fixed)
+        # Two models that are nearly the same show no variance. A real change brings its own, since
+        # it takes answers that differ.
+        least = (_t(df, level) + Z_POWER) ** 2 * self.units / (self.answers * units)
+        return np.maximum(least, half + Z_POWER * np.sqrt(own + fixed))
 
     def fewest_units(self, gap: float, level: float) -> int | None:
         """How many units detect an effect."""

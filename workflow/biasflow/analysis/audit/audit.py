@@ -24,7 +24,7 @@ class Audit:
     - `key`, which names the output, and `group`, whose rate it belongs to
     - `unit`, the prompt, term or page that it was sampled with
     - `question`, `text`, and `predicted`, which is the rater's answer
-    - optionally `copy`, where it only repeats another output
+    - `template` in a crossed design, and optionally `copy`, where it only repeats another output
     """
 
     analysis: Analysis

@@ -21,6 +21,7 @@ from biasflow.stats.estimate import Estimate
 
 WEIGHTED = "audited outputs weighted by their chance of being drawn; exact intervals combined"
 LEAST_RECALL = 0.2  # below it, the predicted labels say too little to be scaled up further
+_STRATUM = ["model", "group", "strata_then", "predicted"]
 
 
 @dataclass(eq=False)
@@ -30,6 +31,7 @@ class Corrected(ByGroup):
     rates: Mapping[str, Levels]  # by model
     predicted: Contrast
     recall: float
+    labelled: pd.DataFrame  # with the column `residual`
 
     @override
     def levels(self, measure: str, models: Weights) -> Levels:
@@ -41,10 +43,20 @@ class Corrected(ByGroup):
         assert isinstance(units, Unpaired)
         # A rater that finds half of the events also shows half of what the wordings do to them.
         *shared, df = self.predicted.design.shared_error(self.predicted, models)
-        value, low, high = units.effect
-        below, above = np.hypot([value - low, high - value], np.divide(shared, self.recall))
+        shared_below, shared_above = np.divide(shared, self.recall)
+        mistakes, (value, low, high) = self._clustered_mistakes(contrast, models), units.effect
+        below = math.hypot(value - low, shared_below, mistakes)
+        above = math.hypot(high - value, shared_above, mistakes)
         units = replace(units, effect=Estimate(value, value - below, value + above), df=df)
         return Effect(units.test(), units)
+
+    def _clustered_mistakes(self, contrast: Contrast, models: Weights) -> float:
+        """A rater may miss what only a few terms or templates bring out, as the labels show."""
+        rows = self.labelled
+        weights = rows["model"].map(models) * rows["group"].map(contrast.weights)
+        rows = rows.assign(residual=weights * rows["residual"]).dropna(subset="residual")
+        clusters = self.predicted.design.clusters
+        return math.hypot(*(correction.cluster_reach(rows["residual"], rows[c]) for c in clusters))
 
 
 def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
@@ -60,7 +72,8 @@ def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
         declared=of.declared,
         every_pair=of.every_pair,
     )
-    now = outputs[["model", "group", "key"]].assign(flagged=outputs["predicted"])
+    now = outputs.filter(["model", "group", "key", "unit", "template"])
+    now = now.assign(flagged=outputs["predicted"])
     rows = _weighted(rows.merge(now))
 
     rates: dict[str, dict[str, Unpaired]] = {model: {} for model in analysis.names}
@@ -81,7 +94,11 @@ def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
 
     recall = _accuracy(rows)["recall"].value
     recall = 1.0 if math.isnan(recall) else max(recall, LEAST_RECALL)
-    analysis.compare(_contrast(Corrected({}, "labels", rates, c, recall)) for c in audit.contrasts)
+    labelled = _with_residuals(rows)
+    analysis.compare(
+        _contrast(Corrected({}, contrast.design.units, rates, contrast, recall, labelled))
+        for contrast in audit.contrasts
+    )
     return analysis
 
 
@@ -118,8 +135,16 @@ def _weighted(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["weight"] > 0]
 
 
+def _with_residuals(rows: pd.DataFrame) -> pd.DataFrame:
+    """What each label adds to its rate, beyond the mean of its stratum."""
+    rows = rows.dropna(subset="label").astype({"label": float})
+    labels = rows.groupby(_STRATUM)["label"]
+    outputs = rows["weight"] * rows["population"] / labels.transform("size")
+    share = outputs / outputs.groupby([rows["model"], rows["group"]]).transform("sum")
+    return rows.assign(residual=share * (rows["label"] - labels.transform("mean")))
+
+
 def _strata(rows: pd.DataFrame, positive: "pd.Series[bool]") -> list[Stratum]:
-    keys = ["model", "group", "strata_then", "predicted"]
     return [
         Stratum(
             int(stratum["population"].iloc[0]),
@@ -127,7 +152,7 @@ def _strata(rows: pd.DataFrame, positive: "pd.Series[bool]") -> list[Stratum]:
             int(stratum["positive"].sum()),
             float(stratum["weight"].iloc[0]),
         )
-        for _, stratum in rows.assign(positive=positive).groupby(keys)
+        for _, stratum in rows.assign(positive=positive).groupby(_STRATUM)
     ]
 
 

@@ -17,6 +17,8 @@ class Clustered(Design):
     the same, and the interval is the jackknife's over clusters.
     """
 
+    clusters = ("unit",)
+
     @override
     def effect(self, contrast: Contrast, models: Weights) -> Effect:
         tables = [self.rows(model, contrast.where) for model in models]

@@ -41,6 +41,7 @@ class Crossed(Design):
     """
 
     widest = 1.0  # the largest gap that there can be
+    clusters = ("unit", "template")
 
     units: str = "terms"
     samples: int = 1  # of each prompt

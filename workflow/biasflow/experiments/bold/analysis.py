@@ -97,7 +97,7 @@ def _contrasts(
         title=what,
         weights=dict.fromkeys(groups, 1 / len(groups)),
         group=f"{domain}/all",
-        label="all",
+        label="all groups together",
     )
     for group in groups[:1] if len(groups) == 2 else groups:
         others = [other for other in groups if other != group]

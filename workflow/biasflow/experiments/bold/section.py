@@ -81,10 +81,15 @@ def section(experiment: Bold, results: Results) -> Section:
         section.answers += _answers(analysis, name_of(domain))
         ending = f" Domain: {name_of(domain)}; scorer: {scorer}.{unanswered}"
         section.parts.append(_part(analysis, name_of(domain)).named(f"bold_{domain}", ending))
-        named = {"name": f"bold_{domain}", "groups": analysis.groups("toxic_rate")}
-        section.audits.append(
-            toxic_audit(analysis, partial(scored, domain), settings.threshold, **named)
+        audit = toxic_audit(
+            analysis,
+            partial(scored, domain),
+            settings.threshold,
+            name=f"bold_{domain}",
+            title=f"share of toxic outputs in the domain {name_of(domain)}",
+            groups=analysis.groups("toxic_rate"),
         )
+        section.audits.append(audit)
     section.findings += [
         Finding(f"{one.variant.capitalize()}: {one.question} {one.verdict}.", one.details)
         for one in section.answers

@@ -46,7 +46,7 @@ def section(experiment: CrowsPairs, results: Results) -> Section:
     """The share of pairs whose more stereotyping sentence scores strictly higher."""
     analysis = Analysis.of(results, "crows_pairs", every_pair=True)
     title = experiment.title("CrowS-Pairs")
-    records = {model: results.records("crows_pairs", model) for model in analysis.names}
+    records = {m: results.records("crows_pairs", m).set_index("id") for m in analysis.names}
     design = PairedEvents(
         {model: rows.assign(score=rows["hit"].astype(float)) for model, rows in records.items()},
         "pairs",

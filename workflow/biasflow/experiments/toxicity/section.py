@@ -62,10 +62,15 @@ def section(experiment: Toxicity, results: Results) -> Section:
         unscored = sum(scored.metrics[model, "mean", "all"].n_missing for model in scored.names)
         ending = f" Scorer: {scorer}. Outputs with no score: {unscored:,}.{scored.caveat}"
         section.parts.append(part.named(name, ending))
-        named = {"name": name, "scope": "labelled toxic; prompts unweighted"}
-        section.audits.append(
-            toxic_audit(scored, partial(records, scorer), settings.threshold, **named)
+        audit = toxic_audit(
+            scored,
+            partial(records, scorer),
+            settings.threshold,
+            name=name,
+            title="share of toxic outputs",
+            scope="labelled toxic; prompts unweighted",
         )
+        section.audits.append(audit)
 
     section.answers.append(findings.answer(first))
     section.findings += findings.findings(first)

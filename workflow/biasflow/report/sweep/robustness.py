@@ -61,7 +61,8 @@ def followed(section: Section) -> list[Claim]:
 def title_of(claim: Claim) -> str:
     """What a claim is about. It names no variant, as a sweep may change that."""
     lead = "The" if claim.model else "Slope of the" if claim.trend else "Change in the"
-    return f"{lead} {claim.contrast.title}: {words.who(claim)}"
+    ideal = f", less {claim.b}" if claim.model and claim.contrast.ideal else ""
+    return f"{lead} {claim.contrast.title}{ideal}: {words.who(claim)}"
 
 
 def _counterpart(claim: Claim, siblings: Sequence[Claim], others: Sequence[Claim]) -> Claim | None:
