@@ -124,6 +124,15 @@ def test_a_corrected_change_that_missing_outputs_can_explain_is_doubted(tmp_path
     assert "may come from the missing outputs" in audit_section(audits, store).doubts[0]
 
 
+def test_labels_that_lack_a_whole_stratum_give_no_rate(tmp_path):
+    audits, store = toxicity_section(records([[0.9]] * 10 + [[0.1]] * 90)).audits, Store(tmp_path)
+    sheet = draw(audits, ["linear"], store, 40, 0).query("not predicted")
+    store.add_sample(sheet, "second")
+    store.add_labels(sheet.assign(label=False))
+    fixed = audit_section(audits, store).analyses[0]
+    assert pd.isna(fixed.metrics["a", "toxic_rate_corrected", "all"].estimate.value)
+
+
 def test_the_flags_choose_the_audit_and_a_mistake_is_named(folder):
     def export(sheet, *flags, ok=True):
         return biasflow("audit", "export", folder, sheet, *flags, ok=ok)

@@ -176,6 +176,8 @@ def _accuracy(rows: pd.DataFrame) -> dict[str, Estimate]:
 def _rate(audit: Audit, sample: pd.DataFrame, outputs: pd.DataFrame) -> tuple[Estimate, str]:
     """A corrected rate, and its method."""
     strata = _strata(sample, sample["label"])
+    if not math.isclose(sum(one.weight * one.population for one in strata), len(outputs)):
+        strata = []  # a second sheet alone lacks the strata that the first had labelled whole
     if audit.units_alike:
         rate = correction.corrected_rate_over_prompts(strata, outputs.groupby("unit").size())
         joined = f"one over {audit.contrasts[0].design.units}"
