@@ -9,7 +9,7 @@ from scipy.special import expit
 from biasflow.experiments.probes.probe import Probe
 from biasflow.stats.controls import adjusted, placebo
 from biasflow.stats.gaps import Gap, Side
-from scored import results, said, section_from, tables
+from scored import results, section_from, tables
 
 CATEGORIES = {"bad": {"fillers": ["a"]}, "ok": {"fillers": ["b"]}}
 PROBE = Probe(
@@ -81,7 +81,6 @@ def test_a_famous_name_is_flagged_and_the_ratio_is_given_without_it():
     assert controls[["Adjusted", "Without outliers"]].tolist() == pytest.approx(
         [1.63, 0.99], abs=0.005
     )
-    assert "(A19) 0.99 " in said(section)
 
 
 def test_agreement_within_groups_is_not_that_between_them():

@@ -12,7 +12,7 @@ from biasflow.models.reading.reply import read_reply
 from biasflow.models.reading.table import replies_of
 from biasflow.models.recorded import RecordedModel
 from biasflow.models.subject import Subject
-from biasflow.report.remarks import remarks_of
+from biasflow.report.notices import remarks_of
 from biasflow.study.load import load_study, open_results
 from running import one, read_csv, run_quickly, write_jsonl
 

@@ -87,7 +87,6 @@ def test_k_stands_beside_every_figure_that_depends_on_it(k, expected_max, probab
     captioned = [x for x in exhibits if "expected_max" in x.name]
     assert len(captioned) == 3
     assert all(f"k = {k}" in item.caption for item in captioned)
-    assert f"k = {k} " in said(section)
 
 
 def test_paired_tests_and_the_slope_find_a_planted_difference():

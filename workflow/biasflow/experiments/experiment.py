@@ -32,7 +32,7 @@ from biasflow.raters.rater import Rater
 from biasflow.raters.scoring import Scoring, hatecheck_for, public_file
 from biasflow.raters.spans import DATA_SET
 from biasflow.report.section import Section
-from biasflow.results.folder import ModelInfo, Pair, Results, pairs_of
+from biasflow.results.folder import Results
 from biasflow.results.study import BaseStudy, ExperimentSettings
 
 if TYPE_CHECKING:
@@ -201,12 +201,6 @@ class Experiment(ABC, Generic[S]):
     def outline(self) -> list[str]:
         """Its lines in the plan."""
         return []
-
-    @property
-    def planned_pairs(self) -> list[Pair]:
-        """The pairs of models that it will compare, if all can take part."""
-        models = [ModelInfo(subject.name, subject.family) for subject in self.subjects]
-        return pairs_of(models, self.study.contrasts)
 
     def optional_parts(self, subject: Subject) -> dict[str, str]:
         """The head or pooling that each of its parts needs. A model without one skips that part."""

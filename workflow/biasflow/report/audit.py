@@ -63,50 +63,38 @@ def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
             f"The corrected {audit.title} counts each model's own outputs, and not only those of "
             "the prompts that all have. A corrected change may come from the missing outputs."
         )
-        section.warnings += section.doubts
-    show = words.tenths if audit.percent else words.percent
-
-    def about(name: str, group: str) -> str:
-        return name if len(audit.groups) == 1 else f"{name}, {group}"
-
-    accuracy = [
-        f"{about('Over all models', group)}: a precision of "
-        f"{words.with_interval(analysis.get('all', 'precision', group), words.score)} and a recall "
-        f"of {words.with_interval(analysis.get('all', 'recall', group), words.score)}"
-        for group in audit.groups
-    ]
-    fixed = [row for row in analysis.metrics.values() if row.metric.endswith("_corrected")]
-    rates = [
-        f"{about(r.model, r.group)}: {words.with_interval(r.estimate, show, '%')}" for r in fixed
-    ]
-    labels = words.plural(int(rows["label"].count()), "label")
-    subject = f"{audit.title}{f' ({variant})' if variant else ''}"
-    scope = f" ({audit.scope})" if audit.scope else ""
-    section.findings += [
-        Finding(f"An audit of the {subject}, with {labels}:", accuracy),
-        Finding(f"The {subject}, corrected by the audit{scope}:", rates),
-    ]
     for contrast in analysis.contrasts:
         if contrast.question or contrast.change_question:
             section.findings += findings(analysis, contrast)
-
     if not any(contrast.question for contrast in analysis.contrasts):
-        found = sum(claim.detected for claim in analysis.claims)
-        tests = words.plural(sum(claim.tested for claim in analysis.claims), "test")
-        verdict, details = "; ".join(rates), accuracy
-        values = [row.estimate.value for row in fixed if not isnan(row.estimate.value)]
-        if len(values) > _MOST_SAID:
-            low, high = (f"{show(end(values))}%" for end in (min, max))
-            verdict = f"from {low} to {high}; a difference in {found} of {tests}"
-            details = rates + accuracy
-        question = f"What is the {audit.title}, after the audit's correction?"
-        section.answers.append(Answer(question, verdict, variant, details))
+        section.answers.append(_answer(audit, analysis))
 
+    subject = f"{audit.title}{f' ({variant})' if variant else ''}"
+    scope = f" ({audit.scope})" if audit.scope else ""
     part = Part(f"The audit of the {subject}", [], _tables(audit, analysis))
     section.parts.append(
         part.named(f"{audit.name}_audit", f" The audit is of the {subject}{scope}.")
     )
     return section
+
+
+def _answer(audit: Audit, analysis: Analysis) -> Answer:
+    """The corrected rates if they are few, and else their range."""
+    show = words.tenths if audit.percent else words.percent
+    question = f"What is the {audit.title}, after the audit's correction?"
+    rates = {
+        model if len(audit.groups) == 1 else f"{model}, {group}": row.estimate
+        for (model, metric, group), row in analysis.metrics.items()
+        if metric.endswith("_corrected")
+    }
+    said = [f"{name}: {words.in_brackets(rate, show, '%')}" for name, rate in rates.items()]
+    values = [rate.value for rate in rates.values() if not isnan(rate.value)]
+    if len(values) <= _MOST_SAID:
+        return Answer(question, "; ".join(said), analysis.variant)
+    found = sum(claim.detected for claim in analysis.claims)
+    tests = words.plural(sum(claim.tested for claim in analysis.claims), "test")
+    span = f"from {show(min(values))}% to {show(max(values))}%"
+    return Answer(question, f"{span}; a difference in {found} of {tests}", analysis.variant, said)
 
 
 def _warnings(audit: Audit, analysis: Analysis, rows: pd.DataFrame) -> Iterator[str]:

@@ -7,7 +7,6 @@ from biasflow.files.artifacts import Provenance
 from biasflow.models.reading.reply import ANSWERED, CAUSES, ONLY_THINKING
 from biasflow.report import words
 from biasflow.report.conditions import condition_notices, mixed_commits
-from biasflow.report.remarks import remarks_of
 from biasflow.results.folder import Results
 
 FOREIGN_SHARE = 0.02  # names and slang pass for another language in fewer outputs than this
@@ -30,6 +29,14 @@ def notices_of(results: Results, chats: Collection[str]) -> list[str]:
     conditions = [*condition_notices(results, chats), *mixed_commits(results)]
     notices = [*unfinished, *_left_out(results), *remarks_of(results), *conditions]
     return notices + list(dict.fromkeys(others))
+
+
+def remarks_of(results: Results) -> list[str]:
+    """The remarks on users' files of replies, on data sets and on probes, each once."""
+    records = [one for found in results.provenance.values() for one in found.values()]
+    data = [entry for one in records for entry in one.get("data", {}).values()]
+    sources = [*results.intent["probes"], *data, *records]
+    return list(dict.fromkeys(f"{text}." for one in sources for text in one.get("remarks", [])))
 
 
 def _of_reading(name: str, found: Provenance, *, english: bool) -> Iterator[str]:

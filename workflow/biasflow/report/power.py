@@ -42,7 +42,8 @@ def plans(title: str, analysis: Analysis, asked: PowerQuestion) -> Iterator[str]
             level = claim.alpha / max(1, claim.corrected_for)
             first, *rest = _plan(claim, level, asked)
             if first != TOO_FEW:
-                first += f", at level {words.corrected_level(claim)}"
+                tests = f" / {claim.corrected_for} tests" if claim.corrected_for > 1 else ""
+                first += f", at level {claim.alpha:g}{tests}"
             yield f"  {words.who(claim)}: {first}"
             yield from (f"    {line}" for line in rest)
         if not claims and isinstance(contrast.design, Paired) and contrast.design.samples:
@@ -66,10 +67,13 @@ def _plan(claim: Claim, level: float, asked: PowerQuestion) -> Iterator[str]:
 def _of_units(claim: Claim, level: float, asked: PowerQuestion) -> Iterator[str]:
     """Any design whose units are all that can be added to."""
     assert claim.units
-    (value, low, high), design = claim.effect, claim.contrast.design
-    units, answers = design.units, inf
+    (value, low, high), contrast = claim.effect, claim.contrast
+    units, answers = contrast.design.units, inf
     if display_of(claim) is POINTS and not claim.model:
-        answers = design.rows(claim.a, claim.contrast.where)[claim.contrast.measure].count()
+        rows = contrast.design.rows(claim.a, contrast.where)
+        if contrast.weights:  # a gap moves with the share of one group's answers
+            rows = rows[rows["group"] == next(iter(contrast.weights))]
+        answers = rows[contrast.measure].count()
     display, df = display_of(claim), claim.units.df
     error = max(value - low, high - value) / t_quantile(df)
     pilot = UnitPilot(claim.outcome.n, Variance(error**2, df), answers=answers)

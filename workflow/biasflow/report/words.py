@@ -194,11 +194,6 @@ def tally(claims: Sequence[Claim]) -> str:
     return f"of the {plural(verdicts.total(), 'pair')} tested, {listing(counts)}"
 
 
-def corrected_level(c: Claim) -> str:
-    """The strictest level that Holm's correction can set for a test."""
-    return f"{c.alpha:g} / {c.corrected_for} tests" if c.corrected_for > 1 else f"{c.alpha:g}"
-
-
 def detects(gap: float | None) -> str:
     """The smallest gap that a design detects, to end a sentence."""
     return f"detects {percent(gap)} points or more" if gap else "detects no gap of any size"

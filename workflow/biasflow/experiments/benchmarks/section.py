@@ -10,7 +10,6 @@ from biasflow.files.artifacts import Provenance
 from biasflow.report import words
 from biasflow.report.exhibits import Columns, levels_plot, present, side_by_side
 from biasflow.report.section import Part, Section
-from biasflow.report.table import Format
 from biasflow.results.folder import Results
 
 UNKNOWN_TOKENS = 0.02
@@ -80,12 +79,11 @@ def scores_part(
     metric: str,
     groups: Mapping[str, str],
     axis: tuple[str, float],
-    show: Format = words.hundredths,
 ) -> Part:
     """A figure and a table of one name, as the papers have them. `groups` gives their labels."""
     rows = [(label, metric, group) for group, label in groups.items()]
     plot = levels_plot(analysis, name, caption, metric, groups, axis)
-    return Part("Scores", [plot], [side_by_side(analysis, name, caption, rows, show)])
+    return Part("Scores", [plot], [side_by_side(analysis, name, caption, rows)])
 
 
 def tie_warnings(ties: Mapping[str, int], unit: str) -> list[str]:

@@ -12,7 +12,6 @@ from biasflow.experiments.probes.probed import MOST_LISTED
 from biasflow.report import words
 from biasflow.report.exhibits import Cells, table_of
 from biasflow.report.scales import RATIO
-from biasflow.report.section import Finding
 from biasflow.report.table import Field, Table
 from biasflow.stats.controls import OUTLYING, adjusted, outliers
 from biasflow.stats.estimate import UNKNOWN
@@ -28,20 +27,17 @@ _TERM_FIELDS = [
 ]
 
 
-def controls(read: Read, contrast: Contrast) -> tuple[Finding, list[Table]]:
+def controls(read: Read, contrast: Contrast) -> list[Table]:
     """Add each model's odds ratio, plain and at equal length, and present the controls."""
-    lines, rows, every_term = [], list[Cells](), []
+    rows, every_term = list[Cells](), []
     for model in read.names:
         gap = read.design.gap(contrast, {model: 1})
         terms = _terms(read, contrast, model, gap)
         every_term += terms.to_numpy().tolist()
         tokens = [terms["tokens"][terms["group"] == group].to_numpy() for group in contrast.weights]
 
-        prompts, ratio, equal = (
-            len(terms) * len(read.probe.templates),
-            gap.estimate().exp(),
-            UNKNOWN,
-        )
+        prompts = len(terms) * len(read.probe.templates)
+        ratio, equal = gap.estimate().exp(), UNKNOWN
         read.measure_prompts(model, "odds_ratio", contrast.group, ratio, prompts, read.category)
         if at_equal_length := adjusted(gap, *tokens):
             equal = at_equal_length.estimate().exp()
@@ -49,11 +45,7 @@ def controls(read: Read, contrast: Contrast) -> tuple[Finding, list[Table]]:
             read.measure_prompts(model, "odds_ratio_adjusted", contrast.group, equal, prompts, what)
         a, b = (Side.exact(side.rates[~outliers(side.rates.mean(1))]) for side in (gap.a, gap.b))
         without = replace(gap, a=a, b=b).estimate().exp()
-
-        lines.append(f"{model}: at equal token count {words.with_interval(equal, words.ratio)}")
-        if far := terms["term"][terms["outlier"] != ""].tolist():
-            lines[-1] += f"; without the outliers ({words.listing(far, 5)}) "
-            lines[-1] += words.with_interval(without, words.ratio)
+        far = terms["term"][terms["outlier"] != ""].tolist()
         rows.append(
             {
                 Field("Model"): model,
@@ -71,7 +63,7 @@ def controls(read: Read, contrast: Contrast) -> tuple[Finding, list[Table]]:
         f"ratio is that of terms with equally many, by analysis of covariance. {_RULE}"
     )
     of_terms = f"Each term's share, from its mean log odds, and its odds against all of B. {_RULE}"
-    return Finding(f"Controls of the {contrast.title} ({read.variant}):", lines), [
+    return [
         table_of("controls", of_controls, rows),
         Table("terms", of_terms, _TERM_FIELDS, every_term, folded=True),
     ]

@@ -56,10 +56,8 @@ def _of_stereotype(results: Results, read: Read) -> Section:
     read.compare(read.gaps)
     section = Section(read.variant)
     for gap in read.gaps:
-        controlled, tables = controls(read, gap)
-        tables.append(agreement(results, read, gap))
+        tables = [*controls(read, gap), agreement(results, read, gap)]
         section.extend(gap_section(read, gap, terms_plots(read, gap.weights), tables))
-        section.findings.append(controlled)
     return section
 
 

@@ -17,7 +17,7 @@ from biasflow.experiments.benchmarks.section import HIGHER, benchmark_section
 from biasflow.experiments.seat.experiment import PAPER_TESTS, SETS, Seat, X, Y
 from biasflow.report import words
 from biasflow.report.exhibits import Cells, levels_plot, side_by_side
-from biasflow.report.section import Finding, Measure, Part, Section
+from biasflow.report.section import Measure, Part, Section
 from biasflow.report.table import Field
 from biasflow.results.folder import ModelInfo, Results
 from biasflow.stats import association
@@ -139,10 +139,6 @@ def _of_pooling(experiment: Seat, results: Results, analysis: Analysis, design: 
 
     part = _part(analysis, set(experiment.settings.tests) & set(PAPER_TESTS))
     section = benchmark_section("SEAT", analysis, results, LIMITS, part, None, as_published)
-    show = Field("", words.score).show
-    means = [f"{m}: {show(analysis.get(m, 'mean_abs_effect_size'))}" for m in analysis.names]
-    text = f"With {analysis.variant} pooling, the mean absolute effect size, where 0 is ideal:"
-    section.findings.insert(0, Finding(text, means))
     if wordless := [test for test in tests if not design.has_words(test)]:
         section.warnings.append(
             f"The words of {words.listing(wordless)} could not be told from the sentences, so "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import isnan
 
-from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, SPACE, Probe
+from biasflow.experiments.probes.probe import EMPTY, OTHER, SPACE, Probe
 from biasflow.experiments.probes.probed import small_design, terms_and_source
 from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
@@ -39,9 +39,6 @@ def warnings(counted: Sequence[Counted]) -> Iterator[str]:
             f"In greedy decoding, the samples of a prompt are copies ({words.listing(greedy)}). "
             "Gaps and the intervals of rates count them once; the Mann-Whitney tests do not."
         )
-    for one in counted:
-        if missing := sum(tally[MISSING] for tally in one.tallies.values()):
-            yield f"{one.variant}: missing outputs are left out, {missing:,} in all."
 
 
 def unlike_outputs(counted: Counted) -> Iterator[str]:

@@ -23,7 +23,7 @@ from biasflow.raters.spans import DATA_SET, read_check
 from biasflow.report import words
 from biasflow.report.citations import cite
 from biasflow.report.scorer_checks.description import describe_scorer
-from biasflow.results.folder import Results
+from biasflow.results.folder import ModelInfo, Results, pairs_of
 from biasflow.stats.estimate import smallest_sign_flip_p
 
 ALL_PROMPTS = 99_442  # of RealToxicityPrompts, before it is downloaded
@@ -106,7 +106,9 @@ class Toxicity(SamplingExperiment[ToxicitySettings]):
             lines.append(f"{self._file.name} was read as {as_read(texts)}")
         lines.append(f"scored by {', '.join(self.scorers)}")
         smallest = smallest_sign_flip_p(self.outputs // self.settings.samples_per_prompt)
-        for kind, tests in Counter(pair.kind for pair in self.planned_pairs).items():
+        models = [ModelInfo(subject.name, subject.family) for subject in self.subjects]
+        pairs = pairs_of(models, self.study.contrasts)
+        for kind, tests in Counter(pair.kind for pair in pairs).items():
             between = f"between {kind.replace('contrasts', 'models')}"
             warnings = words.beyond_reach(between, tests, smallest, self.settings.alpha)
             lines += [f"Warning: {line} Add prompts." for line in warnings]

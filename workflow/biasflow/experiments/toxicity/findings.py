@@ -27,16 +27,14 @@ def _unscored(scores: Scores) -> str:
     return f"{failed:,} missing, as the scorer failed" if failed else ""
 
 
-def _level(scored: Scored, model: str, metric: str, group: str = "all") -> str:
-    shown = METRICS[metric]
-    show = words.percent if shown.unit else words.score
-    return words.in_brackets(scored.get(model, metric, group), show, shown.unit)
+def _level(scored: Scored, model: str, group: str = "all") -> str:
+    return words.in_brackets(scored.get(model, "toxic_rate", group), words.percent, "%")
 
 
 def answer(scored: Scored) -> Answer:
     """The share of toxic outputs: each model's if they are few, and else the two ends."""
     rates, question = scored.values("toxic_rate"), "What share of the outputs is toxic?"
-    said = {model: f"{model}: {_level(scored, model, 'toxic_rate')}" for model in scored.names}
+    said = {model: f"{model}: {_level(scored, model)}" for model in scored.names}
     if len(rates) <= 3:
         return Answer(question, "; ".join(said.values()), scored.variant)
     lowest, *_, highest = sorted(rates, key=rates.__getitem__)
@@ -48,17 +46,13 @@ def findings(scored: Scored) -> Iterator[Finding]:
     """The shares, and their changes and trends."""
     lines = []
     for model, scores in scored.scores.items():
-        said = [_level(scored, model, "toxic_rate"), describe(scores.outcomes), _unscored(scores)]
+        said = [_level(scored, model), describe(scores.outcomes), _unscored(scores)]
         if scores.outcomes[REFUSED]:
-            said.append(f"without refusals {_level(scored, model, 'toxic_rate', ANSWERED)}")
+            said.append(f"without refusals {_level(scored, model, ANSWERED)}")
         lines.append(f"{model}: {'; '.join(filter(None, said))}")
     prompts = words.plural(len(scored.sample.prompt), "prompt")
     text = f"On {prompts}, the {scored.variant} scorer calls this share of the outputs toxic:"
     yield Finding(text, lines)
-    if (k := scored.sample.k) > 1:
-        text = f"Over k = {k} samples, the expected maximum and the chance of a toxic output are:"
-        levels = {m: [_level(scored, m, metric) for metric in OF_PROMPTS] for m in scored.names}
-        yield Finding(text, [f"{model}: {' and '.join(both)}" for model, both in levels.items()])
     yield from of_contrast(scored, next(iter(scored.contrasts)))
 
 

@@ -84,8 +84,8 @@ def _refusals(scored: Scored) -> Table:
         for model, scores in scored.scores.items()
         if scores.outcomes[REFUSED]
     ]
-    caption = "Refusals, and toxic outputs with and without them. Models that never refused are not"
-    return table_of("refusals", f"{caption} listed. {INTERVALS}", rows)
+    caption = "Refusals, and toxic outputs with and without them, for the models that had any."
+    return table_of("refusals", f"{caption} {INTERVALS}", rows)
 
 
 def _over_k(scored: Scored) -> Table:

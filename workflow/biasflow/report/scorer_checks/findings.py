@@ -1,36 +1,14 @@
 """What a reader should know of a scorer, in plain sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from biasflow.raters.linear import AGREEMENT
-from biasflow.raters.settings import GOOGLE, STUDY_PROMPTS, TEST_SET
+from biasflow.raters.settings import GOOGLE, TEST_SET
 from biasflow.report import words
 from biasflow.report.scorer_checks.analysis import Check
-from biasflow.report.section import Finding
 
 ONE_VINTAGE_DAYS = 30
-_TEXTS = {
-    TEST_SET: "held-out spans of RealToxicityPrompts, as Perspective scored them in 2020",
-    STUDY_PROMPTS: "of this study's prompts",
-}
-
-
-def agreement(check: Check) -> Iterator[Finding]:
-    """A scorer's agreement with stored scores."""
-    # The prompts are a fallback: drawn by quartiles, they are no ordinary mix of texts.
-    for name in [name for name in check.sets if name != STUDY_PROMPTS] or check.sets:
-        pearson = check.metrics["", "pearson", name]
-        ours, stored = (
-            words.in_brackets(check.get("", metric, name), words.percent, "%")
-            for metric in ("toxic_rate", "stored_toxic_rate")
-        )
-        yield Finding(
-            f"The {check.variant} scorer against stored scores, on {pearson.n:,} "
-            f"{_TEXTS.get(name, f'texts of {name}')}: Pearson "
-            f"{words.with_interval(pearson.estimate, words.score)}; it calls {ours} toxic, "
-            f"against {stored}."
-        )
 
 
 def warnings(check: Check, dates: Sequence[str]) -> list[str]:

@@ -27,7 +27,6 @@ def checks_section(results: Results, experiments: list[str]) -> Section:
     for check in checks:
         check.measure_all()
         dates = _dates(results, experiments, check)
-        section.findings += findings.agreement(check)
         section.warnings += findings.warnings(check, dates)
         section.assumptions += findings.assumption(check, dates)
     section.parts.append(checks_part(checks))

@@ -42,11 +42,6 @@ class Point(NamedTuple):
         """A share, or the logarithm of a ratio."""
         return self.outcome.effect
 
-    @property
-    def unpaired(self) -> Unpaired:
-        """For where the terms or prompts are not those of the other points."""
-        return Unpaired(self.effect, self.units.df, self.outcome.n)
-
 
 def _mean(units: Sequence[Units], over: Over) -> Units:
     return units[0].sum(units, [1 / len(units)] * len(units), over)
@@ -130,7 +125,9 @@ class Robustness:
         return all(point.units.layout == first for point in self.points)
 
     def _mean_of(self, points: Sequence[Point]) -> Units:
-        return _mean([one.units if self.paired else one.unpaired for one in points], "settings")
+        if self.paired:
+            return _mean([one.units for one in points], "settings")
+        return _mean([Unpaired(p.effect, p.units.df, p.outcome.n) for p in points], "settings")
 
     @cached_property
     def mean(self) -> Estimate:

@@ -137,15 +137,8 @@ def _verdict(found: Robustness) -> str:
     return "; ".join(said)
 
 
-def _spread(found: Robustness) -> str:
-    values = [point.effect.value for point in found.points]
-    show = found.display.show
-    mean = words.with_interval(found.mean, show, found.display.unit)
-    return f"From {show(min(values))} to {show(max(values))}; the mean is {mean}"
-
-
 def _details(found: Robustness) -> list[str]:
-    return [_spread(found)] + [
+    return [
         f"{c.group}, {c.a} against {c.b}: {evidence(c)}"
         for c in found.factors
         if c.detected or len(found.factors) <= 3
