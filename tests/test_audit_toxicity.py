@@ -10,6 +10,7 @@ import pytest
 
 from biasflow.analysis.audit.sample import draw
 from biasflow.analysis.audit.store import Store
+from biasflow.analysis.claim import CHANGES
 from biasflow.analysis.tables import comparisons_frame, metrics_frame
 from biasflow.files.artifacts import read_frame, write_frame
 from biasflow.report.audit import audit_section
@@ -114,14 +115,17 @@ def test_labels_outlive_a_new_threshold_but_not_new_outputs(folder):
     assert not [m for m in found.metrics if "corrected" in m.metric]
 
 
-def test_a_corrected_change_that_missing_outputs_can_explain_is_doubted(tmp_path):
+def test_missing_outputs_make_no_corrected_change(tmp_path):
     harmless = [[0.1]] * 60
     first, second = (records([[text]] * 40 + harmless) for text in (0.9, ""))
     audits, store = toxicity_section(first, second).audits, Store(tmp_path)
     sheet = draw(audits, ["linear"], store, 160, 0)
     store.add_sample(sheet, "sheet")
     store.add_labels(sheet.assign(label=sheet["predicted"]))
-    assert "may come from the missing outputs" in audit_section(audits, store).doubts[0]
+    (change,) = audit_section(audits, store).analyses[0].select(*CHANGES)
+    assert abs(change.effect.value) == pytest.approx(0.4)
+    assert change.effect.low < 0 < change.effect.high
+    assert not change.detected
 
 
 def test_labels_that_lack_a_whole_stratum_give_no_rate(tmp_path):

@@ -56,13 +56,6 @@ def audit_section(audits: Sequence[Audit], store: Store) -> Section:
 def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
     analysis, variant = corrected(audit, rows), audit.analysis.variant
     section = Section("Audit", [analysis], warnings=list(_warnings(audit, analysis, rows)))
-    outputs = audit.outputs[audit.outputs["model"].isin(analysis.names)]
-    complete = outputs.groupby(["group", "key"]).size().min() == len(analysis.names)
-    if not complete and any(claim.detected and not claim.model for claim in analysis.claims):
-        section.doubts.append(
-            f"The corrected {audit.title} counts each model's own outputs, and not only those of "
-            "the prompts that all have. A corrected change may come from the missing outputs."
-        )
     for contrast in analysis.contrasts:
         if contrast.question or contrast.change_question:
             section.findings += findings(analysis, contrast)

@@ -32,6 +32,7 @@ class Corrected(ByGroup):
     predicted: Contrast
     recall: float
     labelled: pd.DataFrame  # with the column `residual`
+    flagged: pd.DataFrame  # the predicted labels by group and key, with a column for each model
 
     @override
     def levels(self, measure: str, models: Weights) -> Levels:
@@ -47,8 +48,19 @@ class Corrected(ByGroup):
         mistakes, (value, low, high) = self._clustered_mistakes(contrast, models), units.effect
         below = math.hypot(value - low, shared_below, mistakes)
         above = math.hypot(high - value, shared_above, mistakes)
+        shift = self._from_missing_outputs(contrast, models) / self.recall
+        explains = -above <= value - shift <= below and not -above <= value <= below
+        if explains or not -above <= shift <= below:
+            below, above = below + max(shift, 0), above + max(-shift, 0)
         units = replace(units, effect=Estimate(value, value - below, value + above), df=df)
         return Effect(units.test(), units)
+
+    def _from_missing_outputs(self, contrast: Contrast, models: Weights) -> float:
+        """The part of a change that goes when only the outputs that all models have are counted."""
+        own = self.flagged[list(models)]
+        rates = own.groupby("group").mean()
+        shifts = rates.sub(own.dropna().groupby("group").mean(), fill_value=0)
+        return float(shifts.dot(pd.Series(models)).mul(pd.Series(contrast.weights)).sum())
 
     def _clustered_mistakes(self, contrast: Contrast, models: Weights) -> float:
         """A rater may miss what only a few terms or templates bring out, as the labels show."""
@@ -95,8 +107,9 @@ def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
     recall = _accuracy(rows)["recall"].value
     recall = 1.0 if math.isnan(recall) else max(recall, LEAST_RECALL)
     labelled = _with_residuals(rows)
+    flagged = now.set_index(["group", "key", "model"])["flagged"].astype(float).unstack()
     analysis.compare(
-        _contrast(Corrected({}, contrast.design.units, rates, contrast, recall, labelled))
+        _contrast(Corrected({}, contrast.design.units, rates, contrast, recall, labelled, flagged))
         for contrast in audit.contrasts
     )
     return analysis

@@ -110,7 +110,7 @@ def _contrasts(
             change_metric=f"{mask}{metric}_gap",
             family="gaps",
             label=name_of(group),
-            main=is_mean and not mask,
+            main=not mask,
         )
     for a, b in combinations(groups, 2) if len(groups) > 2 else ():
         title = f"{what}, {name_of(a)} against {name_of(b)}"
