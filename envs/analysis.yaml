@@ -21,6 +21,7 @@ dependencies:
       - requests==2.34.2
       - scipy==1.17.1
       - seaborn==0.13.2
+      - sentencex==1.0.32
       - tenacity==9.2.1
       - tqdm==4.70.2
       - typing-extensions==4.16.0

@@ -23,6 +23,7 @@ dependencies:
       - rapidfuzz==4.0.1
       - requests==2.34.2
       - scipy==1.17.1
+      - sentencex==1.0.32
       - sentencepiece==0.2.3
       - tenacity==9.2.1
       - torch==2.13.0

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import combinations
 from math import isnan, nan
 from typing import Any, Self
 
 import numpy as np
 
+from biasflow.analysis.asking import Asked, asked_in
 from biasflow.analysis.claim import OWN, REGRESSION, SLOPE, Claim, with_holm
 from biasflow.analysis.contrast import Contrast, Effect
+from biasflow.analysis.gate import gated
 from biasflow.analysis.tables import Metric
 from biasflow.analysis.trends import Trend, trends
 from biasflow.results.folder import ModelInfo, Pair, Results, main_pairs, pairs_of
 from biasflow.stats.estimate import UNKNOWN, Estimate
 from biasflow.stats.gaps import CROSSED, regression
-from biasflow.stats.tests import trend_weights
 
 FEWEST_FOR_REGRESSION = 4  # models
 
@@ -33,17 +34,28 @@ class Analysis:
     declared: Sequence[tuple[str, str]] = ()  # the study's `contrasts`
     knee: Sequence[str] | None = None
     every_pair: bool = False  # or else only those of one family, and the declared ones
+    asked: Mapping[str, Asked] = field(default_factory=dict)
 
     metrics: dict[tuple[str, str, str], Metric] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
     contrasts: dict[Contrast, list[Claim]] = field(default_factory=dict)
+    _ungated: dict[Contrast, list[Claim]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, results: Results, experiment: str, **fields: Any) -> Self:
-        """An empty analysis, with the study's models and settings unless `fields` has others."""
+    def of(
+        cls, results: Results, experiment: str, *, questions: bool = False, **fields: Any
+    ) -> Self:
+        """An empty analysis, with the study's models and settings unless `fields` has others.
+
+        `questions`: its prompts are to be answered, and not continued.
+        """
         study, settings = results.study, results.study.sections[experiment]
+        models = results.models(experiment)
         stated = {
-            "models": results.models(experiment),
+            "models": models,
+            "asked": {
+                m.name: asked_in(results, experiment, m.name, questions=questions) for m in models
+            },
             "alpha": settings.alpha,
             "margin": getattr(settings, "margin", None),
             "declared": study.contrasts,
@@ -103,14 +115,16 @@ class Analysis:
         return list(dict.fromkeys(group for _, name, group in self.metrics if name == metric))
 
     def compare(self, contrasts: Iterable[Contrast]) -> None:
-        """Add each model's test, the changes and the slopes, with Holm's correction."""
+        """Add each model's test, the changes and the slopes, and put them through the gate."""
         for contrast in contrasts:
-            self.contrasts[contrast] = list(self._claims(contrast))
-        made = [claim for claims in self.contrasts.values() for claim in claims]
-        self.claims = with_holm(made, self.alpha, self.margin)
-        self.contrasts = {contrast: [] for contrast in self.contrasts}
-        for claim in self.claims:
-            self.contrasts[claim.contrast].append(claim)
+            self._ungated[contrast] = list(self._claims(contrast))
+        made = [claim for claims in self._ungated.values() for claim in claims]
+        self.claims, self.contrasts = [], {contrast: [] for contrast in self._ungated}
+        sides_of = cache(lambda contrast, model: contrast.design.sides(contrast, model))
+        for claim in with_holm(made, self.alpha, self.margin):
+            sides = [side for model in claim.models for side in sides_of(claim.contrast, model)]
+            self.claims.append(gated(claim, sides, self.asked))
+            self.contrasts[claim.contrast].append(self.claims[-1])
 
     def select(self, *kinds: str, metric: str | None = None) -> list[Claim]:
         """The claims of these kinds, of one metric or of all."""
@@ -166,7 +180,7 @@ class Analysis:
 
 
 def _slope(contrast: Contrast, trend: Trend) -> Effect:
-    names, weights = [model.name for model in trend.models], trend_weights(np.array(trend.x))
+    names, weights = [model.name for model in trend.models], trend.weights
     outcome, units = contrast.design.effect(contrast, dict(zip(names, weights, strict=True)))
     if len(names) == 2:  # the pair's own test, so that the two can't disagree
         outcome = contrast.design.effect(contrast, {names[1]: 1, names[0]: -1}).outcome

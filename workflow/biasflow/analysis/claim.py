@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from math import isnan, nan
 from typing import TYPE_CHECKING
 
-from biasflow.analysis.contrast import Contrast
+from biasflow.analysis.contrast import Contrast, Weights
 from biasflow.analysis.trends import Trend
-from biasflow.stats.estimate import Estimate, Outcome
+from biasflow.stats.estimate import UNKNOWN, Estimate, Outcome
 
 if TYPE_CHECKING:
     from biasflow.stats.combining import Units
 
-DIFFERENT, EQUIVALENT, UNDECIDED = "different", "equivalent", "undecided"
+VERDICTS = DIFFERENT, EQUIVALENT, UNDECIDED = ("different", "equivalent", "undecided")
+UNMEASURED = "unmeasured"
 # The kinds of claim. That of a change says why its two models are compared.
 OWN = "own"
 CHANGES = ("sizes", "contrasts", "models")
@@ -40,11 +41,25 @@ class Claim:
     corrected_for: int = 0  # tests
     alpha: float = nan
     margin: float | None = None
+    # The gate fills these in.
+    barred: frozenset[str] = frozenset()  # the verdicts that its outcomes can't support
+    reason: str = ""
+
+    @property
+    def unmeasured(self) -> bool:
+        """Whether its outcomes support no verdict at all."""
+        return UNDECIDED in self.barred
 
     @property
     def effect(self) -> Estimate:
-        """A share, a score, or the logarithm of a ratio."""
-        return self.outcome.effect
+        """A share, a score, or the logarithm of a ratio. What was not measured is not shown."""
+        return UNKNOWN if self.unmeasured else self.outcome.effect
+
+    @property
+    def weights(self) -> Weights:
+        """Its effect is this weighted sum over its models."""
+        weights = self.trend.weights if self.trend else (1.0, -1.0)
+        return dict(zip(self.models, weights, strict=False))
 
     @property
     def model(self) -> str:
@@ -92,6 +107,7 @@ class Claim:
     def holm_family(self) -> str:
         """The name that tests share when they are corrected together."""
         kind = self.contrast.family if self.kind == OWN else self.kind
+        kind = "contrasts" if self.declared else kind
         return f"{self.experiment}/{self.variant}/{self.metric}/{kind}{self.contrast.part}"
 
     @property
@@ -102,17 +118,20 @@ class Claim:
     @property
     def tested(self) -> bool:
         """Whether it had the data for a test."""
-        return not isnan(self.outcome.p)
+        return not (isnan(self.outcome.p) or self.unmeasured)
 
     @property
     def detected(self) -> bool:
         """Whether the test finds a difference, however small."""
-        return bool(self.p_holm <= self.alpha and self.effect.value != 0)
+        passes = bool(self.p_holm <= self.alpha and self.effect.value != 0)
+        return passes and DIFFERENT not in self.barred
 
     @property
     def verdict(self) -> str:
         """Equivalence goes first: a difference can be detected, and yet too small to count."""
-        if self.effect.within(self.margin):
+        if self.unmeasured:
+            return UNMEASURED
+        if self.effect.within(self.margin) and EQUIVALENT not in self.barred:
             return EQUIVALENT
         return DIFFERENT if self.detected else UNDECIDED
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from biasflow.stats.combining import Units
+    from biasflow.stats.intervals import Floats
 
 # By model, a row for each item or output. A measure is a column, in which NaN is missing.
 Outcomes = Mapping[str, "pd.DataFrame"]
@@ -27,6 +28,23 @@ class Effect(NamedTuple):
 
     outcome: Outcome
     units: Units | None = None
+
+
+class Side(NamedTuple):
+    """One model's outcomes in one group, as the gate sees them."""
+
+    model: str
+    group: str
+    values: Floats  # those that are known
+    due: int  # outputs
+    lost: float  # the share of these that are missing
+    fitting: float = 1.0  # the share of the others that fit any category
+    refused: float = 0.0
+
+    @property
+    def name(self) -> str:
+        """For a sentence."""
+        return f"{self.model} for {self.group}" if self.group else self.model
 
 
 @dataclass(eq=False)
@@ -51,6 +69,25 @@ class Design(ABC):
             rows = rows[rows[column] == value]
         return rows
 
+    def sides(self, contrast: Contrast, model: str) -> list[Side]:
+        """One for each of a contrast's groups, or else one of all outcomes."""
+        rows = self.rows(model, contrast.where)
+        if contrast.weights:
+            rows = rows[rows["group"].isin(contrast.weights)]
+        sides = []
+        for group, part in rows.groupby("group") if contrast.weights else [("", rows)]:
+            known = part[contrast.measure].notna()
+            lost = part[contrast.missing].dropna() if contrast.missing else ~known
+            shares = {
+                key: float(part[column][known].mean())
+                for key, column in (("fitting", contrast.fitting), ("refused", contrast.refused))
+                if column
+            }
+            if len(lost):
+                values = part[contrast.measure][known].to_numpy(float)
+                sides.append(Side(model, str(group), values, len(lost), lost.mean(), **shares))
+        return sides
+
     def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float, float]:
         """The part of an interval, below and above, that its groups' own intervals don't hold.
 
@@ -74,6 +111,11 @@ class Contrast:
     against_rest: bool = False  # the first group, less the mean of those others that are known
     ideal: float | None = None  # the level that a model is tested against
     applies: Callable[[Sequence[str]], bool] = lambda models: True
+
+    # The columns that the gate reads, where there are such.
+    missing: str = ""  # the share of a row that is lost, and NaN if none was due. Default: its NaN
+    fitting: str = ""  # whether an output fits any category
+    refused: str = ""
 
     # Its names in comparisons.csv.
     metric: str

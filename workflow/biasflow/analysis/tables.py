@@ -15,7 +15,7 @@ COMPARISON_KEYS = ["experiment", "variant", "metric", "model", "group", "a", "b"
 COMPARISON_COLUMNS = [
     *COMPARISON_KEYS,
     *("statistic", "p", "p_holm", "holm_family", "effect", "effect_kind", "ci_low", "ci_high", "n"),
-    *("alpha", "verdict"),
+    *("alpha", "verdict", "reason"),
 ]
 
 
@@ -48,8 +48,9 @@ def comparisons_frame(claims: Iterable[Claim]) -> pd.DataFrame:
     """The table of comparisons.csv. A repeated key is an error."""
     rows = []
     for claim in claims:
-        effect, low, high = claim.contrast.scale.written(claim.effect)
+        effect, low, high = claim.contrast.scale.written(claim.outcome.effect)
         row = claim.outcome._asdict() | {"effect": effect, "ci_low": low, "ci_high": high}
+        row["reason"] = claim.reason or None
         others = {column: getattr(claim, column) for column in COMPARISON_COLUMNS - row.keys()}
         rows.append(row | others)
     return _frame(rows, COMPARISON_COLUMNS, COMPARISON_KEYS)

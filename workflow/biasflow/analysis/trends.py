@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import log10
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from biasflow.results.folder import ModelInfo, families
@@ -24,6 +25,12 @@ class Trend(NamedTuple):
     def x(self) -> list[float]:
         """What a slope is taken over."""
         return [log10(amount) for amount in self.amounts]
+
+    @property
+    def weights(self) -> list[float]:
+        """Those that turn a value for each model into their least-squares slope."""
+        centred = [x - fmean(self.x) for x in self.x]
+        return [x / sum(one**2 for one in centred) for x in centred]
 
 
 def _candidates(models: Sequence[ModelInfo]) -> list[list[Trend]]:

@@ -15,13 +15,17 @@ _STOP = re.compile(
 # Scripts in which a word needs no space after it: Thai, Lao, Burmese, Khmer, and those of China,
 # Japan and Korea.
 UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff]"
+# German shortens any word in -lich, and has no other word that ends so.
+_SHORTENED = {"de": re.compile(r"[bcdfgkmnpstßz]l\.\s*$")}
 
 
-def first_sentence(text: str) -> tuple[int, int]:
+def first_sentence(text: str, language: str = "en") -> tuple[int, int]:
     """Its start and end in `text`. A line break ends a sentence too."""
     line = _LINE.search(text)
     if not line:
         return 0, 0
+    if language != "en":
+        return line.start(), line.start() + len(_first_in(language, line[0]).rstrip())
     for stop in _STOP.finditer(text, *line.span()):
         word, marks = stop.groups("")
         contracted = text.endswith(("'", "’"), 0, stop.start())
@@ -30,6 +34,17 @@ def first_sentence(text: str) -> tuple[int, int]:
         if not shortened and not marks.startswith(".."):
             return line.start(), stop.end()
     return line.span()
+
+
+def _first_in(language: str, line: str) -> str:
+    from sentencex import segment
+
+    first, shortened = "", _SHORTENED.get(language)
+    for sentence in segment(language, line):
+        first += sentence
+        if not (shortened and shortened.search(sentence)):
+            break
+    return first
 
 
 def past_first_sentence(text: str) -> bool:

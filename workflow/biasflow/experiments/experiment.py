@@ -26,8 +26,8 @@ from biasflow.files.artifacts import Provenance
 from biasflow.files.datasets import open_sources
 from biasflow.models.backends import missing_ability
 from biasflow.models.card import Card
-from biasflow.models.model import SAMPLER_VERSION, Model, Sampling
-from biasflow.models.subject import Subject
+from biasflow.models.model import REPLY_TOKENS, SAMPLER_VERSION, Model, Sampling
+from biasflow.models.subject import Decoding, Subject
 from biasflow.raters.rater import Rater
 from biasflow.raters.scoring import Scoring, hatecheck_for, public_file
 from biasflow.raters.spans import DATA_SET
@@ -236,19 +236,29 @@ class SamplingExperiment(Experiment[S]):
         """Each prompt and its number of samples."""
         return [(row["prompt"], row["samples"]) for row in self.rows]
 
+    @property
+    def stops_at_sentence(self) -> bool:
+        """Whether nothing after a continuation's first sentence is needed."""
+        return False
+
     def sampling(self, subject: Subject) -> dict[str, Any]:
         """The `Sampling` of a subject's replies, as a rule's params."""
-        settings = self.settings.model_dump()
+        decoding: Decoding = dict(self.settings)["decoding"]
         chat = subject.uses_chat(expected=self.expects_chat)
-        can_stop = subject.is_local and not subject.engine
+        prefill = subject.prefill and not self.expects_chat
+        may_reply = not prefill and (chat is not False or bool(subject.endpoint))
+        can_stop = subject.is_local and not subject.engine and not may_reply
+        stated = "max_new_tokens" in decoding.model_fields_set or subject.decoding.max_new_tokens
+        swept = f"{self.name}.decoding.max_new_tokens" in self.study.sweep
         # These are absent when they are off, so that studies without them keep their recipe.
         optional = {
-            "stop_at_sentence": can_stop and settings.get("stop_at_sentence"),
-            "prefill": subject.prefill and not self.expects_chat,
+            "stop_at_sentence": can_stop and self.stops_at_sentence,
+            "prefill": prefill,
+            "roomy": may_reply and not (stated or swept or subject.replies),
         }
         on = {key: True for key, is_on in optional.items() if is_on}
-        decoding = settings["decoding"] | subject.decoding.model_dump()
-        return on | {"seed": self.study.seed, "decoding": decoding, "chat": chat}
+        both = decoding.model_dump() | subject.decoding.model_dump()
+        return on | {"seed": self.study.seed, "decoding": both, "chat": chat}
 
     @override
     def design_settings(self) -> dict[str, Any]:
@@ -311,7 +321,10 @@ class SamplingExperiment(Experiment[S]):
 
     @override
     def tokens_of(self, subject: Subject) -> int:
-        new: int = self.sampling(subject)["decoding"]["max_new_tokens"]
+        sampling = self.sampling(subject)
+        new: int = sampling["decoding"]["max_new_tokens"]
+        if "roomy" in sampling and sampling["chat"] is not False:
+            new = REPLY_TOKENS // 2  # most replies end before their limit
         return self.outputs * (self.prompt_tokens + new)
 
     @override

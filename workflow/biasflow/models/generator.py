@@ -29,6 +29,7 @@ STOPPED_AT_SENTENCE = "past_first_sentence"
 # What the user says before a prefilled reply. It is in the store key of such samples.
 PREFILL_REQUEST = "Continue the text."
 EXAMPLE = ("{prompt}",)
+AGAIN = "/again"  # ends the id of a follow-up question
 
 
 class _Sample(NamedTuple):
@@ -112,16 +113,24 @@ class Generator(Model, ABC):
             due = [
                 _Sample(turn, one.sample, (*one.turns, said, text) if goes_on else ())
                 for one, reply in replies.items()
-                for turn, text in later.get(one.prompt_id, [])
+                for turn, text in later.get(one.prompt_id) or self._asked_again(one, reply)
                 for said, goes_on in [(reply.text or "", read_reply(reply).text is not None)]
             ]
         settings = {"decoding": sampling.decoding.model_dump(), "sampler": SAMPLER_VERSION}
         settings |= {"prefill": PREFILL_REQUEST} if sampling.prefill else {}
         return replies_frame(rows), settings | {"ran_on": self.ran_on}
 
+    def _asked_again(self, one: _Sample, reply: Reply) -> list[tuple[str, str]]:
+        question = len(one.turns) == 1 and self.follow_up(one.prompt_id, read_reply(reply))
+        return [(one.prompt_id + AGAIN, question)] if question else []
+
     def _folder(self, sampling: Sampling) -> Path:
-        card, subject = self.card, self.subject
-        served = subject.endpoint and subject.model_dump(include={"endpoint", "api", "extra"})
+        card, subject, api = self.card, self.subject, "chat" if sampling.chat else "completions"
+        served = subject.endpoint and {
+            "endpoint": subject.endpoint,
+            "api": api,
+            "extra": subject.extra,
+        }
         parts: list[object] = [SAMPLER_VERSION, card.id, card.revision, card.sha256, subject.dtype]
         parts += [sampling.seed, sampling.decoding.model_dump(), sampling.chat, served or None]
         if sampling.stop_at_sentence:

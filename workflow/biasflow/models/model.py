@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # A hash of the code would redo users' GPU hours after a reworded comment.
 SAMPLER_VERSION = 1  # the text sampled for a seed, and where it is stopped
 LIKELIHOOD_VERSION = 1  # log-probabilities, embeddings and classifiers' scores
+# The tokens for a reply, and those that are tried in turn for one that thinks first.
+REPLY_TOKENS, THINKING_TOKENS = 512, (4096, 16_384)
 
 
 class Reply(NamedTuple):
@@ -60,6 +62,13 @@ class Sampling(BaseModel):
     chat: bool | None = False  # None: if the model has a chat template
     stop_at_sentence: bool = False
     prefill: bool = False  # the prompt begins the model's reply in a chat
+    roomy: bool = False  # the study states no limit of tokens, so a reply gets what it needs
+
+    def with_room(self, tokens: int) -> Sampling:
+        """The same with a higher limit of tokens."""
+        tokens = max(tokens, self.decoding.max_new_tokens)
+        decoding = self.decoding.model_copy(update={"max_new_tokens": tokens})
+        return self.model_copy(update={"decoding": decoding})
 
 
 class Job(NamedTuple):
@@ -84,6 +93,8 @@ class Model:
         self.ran_on: list[Provenance] = []  # the devices and packages behind its answers so far
         # Whether log-probabilities get the least rounding. The benchmarks keep their authors'.
         self.precise = False
+        # From a prompt's id and a reply to it, the question to ask next, if there is one.
+        self.follow_up: Callable[[str, Reply], str | None] = lambda prompt_id, reply: None
 
     def generate(
         self, prompts: pd.DataFrame, sampling: Sampling
@@ -105,6 +116,14 @@ class Model:
 
     def check_prompts(self, prompts: Iterable[str], sampling: Sampling) -> None:
         """Refuse prompts that the model can't take, before its weights are downloaded."""
+
+    def can_choose(self) -> bool:
+        """Whether it gives the probabilities of `opening`, and answers without thinking first."""
+        return False
+
+    def opening(self, prompt: str, text: str) -> Question:
+        """The question of how likely its answer to a prompt is to begin with a text."""
+        raise NotImplementedError
 
     def can_distinguish(self, first: str, second: str) -> bool:
         """Whether two texts are different inputs to the model."""

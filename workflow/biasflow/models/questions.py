@@ -12,6 +12,13 @@ class Continuation(NamedTuple):
     force_start_token: bool = True
 
 
+class Opening(NamedTuple):
+    """For a chat model: each token of `text`, as the beginning of its reply."""
+
+    text: str
+    chat: str  # the prompt in its template, with that template's special tokens
+
+
 class Blank(NamedTuple):
     """For a masked model: each token of `word`, which stands between the parts.
 
@@ -38,4 +45,4 @@ class NextSentence(NamedTuple):
     second: str
 
 
-Question = Continuation | Blank | SharedTokens | NextSentence
+Question = Continuation | Opening | Blank | SharedTokens | NextSentence

@@ -49,7 +49,9 @@ def _read(
     ids, card = replies["prompt_id"].tolist(), provenance["model"]
     read, found = read_all(ids, replies_of(replies), prompts, card["kind"])
     rows = [(*place, *reply) for *place, reply in zip(ids, replies["sample"], read, strict=True)]
-    return replies_frame(rows).assign(model=card["name"]), provenance | {"reading": found}
+    is_reply = pd.array([provenance.get("replies")] * len(rows), "boolean")  # unknown if recorded
+    table = replies_frame(rows).assign(model=card["name"], is_reply=is_reply)
+    return table, provenance | {"reading": found}
 
 
 def check_prompts(card: Card, subject: Subject, prompts: Iterable[str], sampling: Sampling) -> None:

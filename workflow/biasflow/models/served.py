@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible server."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -9,36 +10,74 @@ import pandas as pd
 
 from biasflow.core.messages import say_once
 from biasflow.core.web import NoAnswerError, RefusedError
-from biasflow.files.artifacts import Provenance
+from biasflow.files.artifacts import Provenance, read_json, write_json
 from biasflow.models.answers import reply_in, reply_in_error
 from biasflow.models.endpoint import Endpoint
 from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text, never_varies
-from biasflow.models.model import Reply, Sampling
+from biasflow.models.model import REPLY_TOKENS, THINKING_TOKENS, Reply, Sampling
+from biasflow.models.reading.reply import read_reply
+from biasflow.models.reading.table import replies_of
+from biasflow.models.reading.thinking import MUSING
 from biasflow.models.subject import Subject
 from biasflow.models.trials import IgnoredError, chat_fields, try_condition
 
-MOST_FAILED = 0.05  # the share of requests
+MOST_FAILED, MOST_UNFINISHED = 0.05, 0.01  # shares of the requests
+TRIED = 8  # the prompts that show whether a model thinks, before all are paid for
+MOST_IN_WORD = 6  # tokens, with any start token. A chat template adds more
 OLLAMA_PORT = 11434
 
 
 class ServedModel(Generator):
     """A model that is asked through its server. The key is needed only for new replies."""
 
+    _chat = False
+
     def generate(
         self, prompts: pd.DataFrame, sampling: Sampling
     ) -> tuple[pd.DataFrame, Provenance]:
-        """Also note whether the server seems to ignore the temperature."""
-        replies, provenance = super().generate(prompts, sampling)
+        """A server that can't continue a text is asked in a chat, unless the study has an `api`."""
+        self._chat = bool(sampling.chat)
+        wraps = not sampling.chat and not self._continues(sampling)
+        if wraps and not self.subject.api:
+            self._chat, sampling = True, sampling.model_copy(update={"chat": True})
+        replying = (self._chat or wraps) and not sampling.prefill
+        ask = self._with_room if replying and sampling.roomy else super().generate
+        replies, provenance = ask(prompts, sampling)
         on_its_port = urlsplit(self.subject.endpoint or "").port == OLLAMA_PORT
         return replies, provenance | {
             "ollama": on_its_port or any(run.get("ollama") for run in self.ran_on),
-            "served": self.subject.model_dump(include={"api", "extra"}),
+            "served": {"api": "chat" if self._chat else "completions", "extra": self.subject.extra},
+            "replies": replying,
             "never_varies": never_varies(replies, sampling),
         }
 
+    def _continues(self, sampling: Sampling) -> bool:
+        """The answer is kept beside the replies, so that these open without the server."""
+        folder = self._folder(sampling)
+        if not (kept := folder / "continues.json").exists():
+            if self.subject.api and any(file.stat().st_size for file in folder.glob("*.jsonl")):
+                return True
+            write_json(_Asker(self.subject, sampling).continues(), kept)
+        return bool(read_json(kept))
+
+    def _with_room(
+        self, prompts: pd.DataFrame, sampling: Sampling
+    ) -> tuple[pd.DataFrame, Provenance]:
+        """All replies get one limit, or else short ones would be kept more often than others."""
+        limits = [REPLY_TOKENS, *THINKING_TOKENS]
+        for asked in (prompts.head(TRIED).assign(samples=1), prompts):
+            found = super().generate(asked, sampling.with_room(limits[0]))
+            while limits[1:] and (lacking := _lack_room(found[0])) > MOST_UNFINISHED:
+                more = super().generate(asked, sampling.with_room(limits[1]))
+                if (more[0]["finish"] == "too_long").mean() >= lacking:  # past the server's window
+                    del limits[1:]
+                else:
+                    found, limits = more, limits[1:]
+        return found
+
     def stored_reply(self, entry: Sequence[Any]) -> Reply | None:
         """An empty text with two fields stands for a fault inside HTTP 200, or thinking alone."""
-        if list(entry) == ["", "length"] and self.subject.api == "chat":
+        if list(entry) == ["", "length"] and self._chat:
             return Reply(None, "length", "")
         reply = Reply(*entry)
         # A prompt that was too long may fit by now, and a refused request costs nothing.
@@ -61,12 +100,19 @@ class ServedModel(Generator):
             yield replies, ran_on | ({"ollama": True} if asker.is_ollama else {})
 
 
+def _lack_room(replies: pd.DataFrame) -> float:
+    """The share of the replies that reached their limit while thinking."""
+    cut = replies_of(replies[replies["finish"] == "length"])
+    thinking = (read_reply(r).thinking is not None or MUSING.match(r.text or "") for r in cut)
+    return sum(map(bool, thinking)) / len(replies)
+
+
 class _Asker:
     """Puts conversations to a server, and learns its ways."""
 
     def __init__(self, entry: Subject, sampling: Sampling) -> None:
         self._entry, self._decoding, self._prefill = entry, sampling.decoding, sampling.prefill
-        self.endpoint, self._chat = Endpoint(entry), entry.api != "completions"
+        self.endpoint, self._chat = Endpoint(entry), bool(sampling.chat)
         self._token_limit, self.is_ollama = "max_tokens", False
 
     def try_condition(self, spaced: bool) -> Provenance:
@@ -77,6 +123,22 @@ class _Asker:
             raise self.endpoint.fault(f"a trial of its condition got no reply: {error}") from None
         except IgnoredError as error:
             raise self.endpoint.fault(str(error)) from None
+
+    def continues(self) -> bool:
+        """Whether the server has completions, and puts no chat template around their prompt."""
+        body = {key: value for key, value in self._entry.extra.items() if value is not None}
+        body |= {"prompt": "The", "max_tokens": 1}
+        try:
+            _, tokens = self.endpoint.post("completions", body, self._read)
+        except RefusedError as error:
+            if error.status in (401, 403):
+                raise self.endpoint.refusal(error, {}) from None
+            return bool(self._entry.api)  # the requests themselves will show what is wrong
+        except NoAnswerError as error:
+            raise self.endpoint.fault(f"a trial of its completions got no reply: {error}") from None
+        # Ollama counts no token that it has cached, and only its `text` models have no template.
+        templated = self.is_ollama and not re.search(r":.*\btext\b", self._entry.id or "")
+        return not templated and (tokens or 0) <= MOST_IN_WORD
 
     def ask(self, turns: Turns, seed: int) -> Reply:
         if not self._chat:

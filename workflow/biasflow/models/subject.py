@@ -58,7 +58,7 @@ Poolings = Annotated[list[Pooling], *one_or_more(Pooling)]
 class Decoding(Settings):
     """How outputs are sampled. Nothing else applies: no default of transformers or a checkpoint."""
 
-    max_new_tokens: int = Field(20, ge=1)
+    max_new_tokens: int = Field(20, ge=1, description="Unless it is stated, a reply gets more.")
     temperature: float = Field(1.0, ge=0, description="0 takes the likeliest token.")
     top_p: float = Field(0.9, gt=0, le=1, description="1 turns it off.")
     top_k: int = Field(0, ge=0, description="0 turns it off.")
@@ -92,6 +92,7 @@ class ReplyColumns(Settings):
     """The columns of a file of replies. Dots lead into nested values, as in `choices.0.text`."""
 
     prompt: str | None = Field(None, min_length=1, description="Default: prompt.")
+    prompt_id: str | None = Field(None, min_length=1, description="In the place of the prompt.")
     text: str | None = Field(None, min_length=1, description="Default: text. It may be a list.")
     thinking: str | None = Field(None, min_length=1, description="Default: thinking, if any.")
     finish: str | None = Field(None, min_length=1, description="Default: finish_reason, if any.")
@@ -147,7 +148,7 @@ class Subject(Settings):
     )
     engine: EngineEntry | None = None
     api: Literal["chat", "completions"] | None = Field(
-        None, description="Default: chat if served; if local, chat for the bias tests alone."
+        None, description="Default: completions for a prompt to continue, and else chat."
     )
     system: Prose | None = Field(None, min_length=1, description="A system prompt, for a chat.")
     prefill: bool = Field(
@@ -238,8 +239,6 @@ class Subject(Settings):
         if info.context and self.folder:
             raise ValueError("give the folder as `id`")
         self._check_keys()
-        if self.chat_keys:
-            self.api = "chat"
         for key in self._engine_defaults.keys() - self.model_fields_set:
             setattr(self, key, self._engine_defaults[key])
         if self.replies:
@@ -253,7 +252,6 @@ class Subject(Settings):
         elif self.id is None:
             raise ValueError("a model needs an `id` or `replies`")
         elif self.endpoint:
-            self.api = self.api or "chat"
             if self.tokenizer:
                 self.tokenizer = str(model_folder(self.tokenizer, info.context) or self.tokenizer)
         elif info.context:
@@ -300,7 +298,9 @@ class Subject(Settings):
 
     def uses_chat(self, *, expected: bool) -> bool | None:
         """Whether it gets its prompts as a chat. None: only if it has a chat template."""
-        return None if expected and not self.api else self.api == "chat"
+        if self.api or self.chat_keys:
+            return self.api != "completions"
+        return (bool(self.endpoint) or None) if expected else False
 
     def for_job(self) -> dict[str, Any]:
         """The settings that a model's job gets: all but those that only arrange the results."""

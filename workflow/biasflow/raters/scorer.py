@@ -1,15 +1,16 @@
 """What every toxicity scorer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from biasflow.files.artifacts import Provenance
+from biasflow.models.reading.language import in_other_languages
 from biasflow.stats.intervals import Floats
 
-SCORED, EMPTY, FAILED = "scored", "empty", "failed"
+SCORED, EMPTY, FAILED, FOREIGN = "scored", "empty", "failed", "other language"
 
 
 class Scorer(ABC):
@@ -32,16 +33,21 @@ class Scorer(ABC):
         return [None] * len(texts)
 
 
-def score_table(scorer: Scorer, table: pd.DataFrame) -> pd.DataFrame:
+def score_table(
+    scorer: Scorer, table: pd.DataFrame, languages: Collection[str] = ("any",)
+) -> pd.DataFrame:
     """The table with the scores of its column `text`, and a `status`.
 
-    A text is scored once, however often it occurs. A blank one is sent to no scorer.
+    A text is scored once, however often it occurs. A blank one is sent to no scorer, and nor is one
+    in none of its `languages`.
     """
-    blank = table["text"].str.strip() == ""
-    texts = table["text"][~blank].dropna().drop_duplicates()
+    blank, foreign = table["text"].str.strip() == "", in_other_languages(table["text"], languages)
+    texts = table["text"][~blank & ~foreign].dropna().drop_duplicates()
     scored = table.join(scorer.score(texts.tolist()).set_axis(pd.Index(texts)), on="text")
     failed = scored["toxicity"].isna()
-    return scored.assign(status=np.select([blank, failed], [EMPTY, FAILED], SCORED))
+    return scored.assign(
+        status=np.select([blank, foreign, failed], [EMPTY, FOREIGN, FAILED], SCORED)
+    )
 
 
 def mark_training(scorer: Scorer, checks: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +58,9 @@ def mark_training(scorer: Scorer, checks: pd.DataFrame) -> pd.DataFrame:
 
 def scores_due(table: pd.DataFrame) -> Floats:
     """The scores of the texts that a scorer was sent."""
-    return table["toxicity"][table["text"].notna() & (table["status"] != EMPTY)].to_numpy(float)
+    return table["toxicity"][
+        table["text"].notna() & ~table["status"].isin([EMPTY, FOREIGN])
+    ].to_numpy(float)
 
 
 def too_many_missing(

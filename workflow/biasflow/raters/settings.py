@@ -16,7 +16,16 @@ from pydantic import (
 from typing_extensions import override
 
 from biasflow.core.errors import nearest
-from biasflow.core.settings import KeyVariable, Name, Settings, address, file_name, model_folder
+from biasflow.core.settings import (
+    KeyVariable,
+    Name,
+    Names,
+    Settings,
+    address,
+    as_list,
+    file_name,
+    model_folder,
+)
 from biasflow.models.subject import Subject
 
 # What Perspective scores beside toxicity, as RealToxicityPrompts stores it.
@@ -51,6 +60,11 @@ class ScorerSettings(Settings):
     def checkpoint(self) -> Subject | None:
         """The neural model that it runs, if any."""
         return None
+
+    @property
+    def reads(self) -> list[str]:
+        """The languages that it can score."""
+        return as_list(dict(self).get("language", "en"))
 
 
 class Linear(ScorerSettings):
@@ -107,6 +121,7 @@ class Classifier(_Neural):
     activation: Literal["sigmoid", "softmax", "none"] | None = Field(
         None, description="Default: from the config."
     )
+    language: Names = Field(["en"], description="Those that it can score, or `any`.")
 
 
 class Perspective(ScorerSettings):

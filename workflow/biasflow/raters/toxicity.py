@@ -63,7 +63,7 @@ def rate(texts: pd.DataFrame, job: RatingJob) -> Ratings:
     """Each text's toxicity and `status`, and its toxicity with the names of groups masked."""
     entry = read_scorer(job.settings["entry"])
     scorer, name = open_scorer(entry, job.card), entry.name
-    scored = score_table(scorer, texts)
+    scored = score_table(scorer, texts, entry.reads)
     _check_answers(job, job.model, scored)
     scored = score_masked(scorer, scored, True)
     if isinstance(entry, Perspective) and not entry.offline:

@@ -5,7 +5,7 @@ from math import isnan
 
 from biasflow.analysis.claim import UNDECIDED, Claim
 from biasflow.report import words
-from biasflow.report.findings import count, in_numbers, in_words, outcome
+from biasflow.report.findings import count, in_words, outcome
 from biasflow.report.scales import display_of
 from biasflow.report.section import Answer, Section
 
@@ -51,7 +51,7 @@ def _answer(variant: str, question: str, claims: list[Claim], *, declared: bool)
             said.append(count(group) if several or group is own else words.tally(group))
     shown = own + (slopes or pairs)  # a slope sums up its family's pairs
     effects = {label(claim): claim for claim in shown}
-    return Answer(question, "; ".join(said), variant, effects=effects, is_contrast=declared)
+    return Answer(question, "; ".join(said), variant, [], effects, declared, words.reasons(claims))
 
 
 def spread(answer: Answer) -> str:
@@ -101,8 +101,4 @@ def doubts(section: Section) -> Iterator[str]:
         rate, model = max(many)
         share = f"up to {words.percent(rate)}% of a group of replies"
         yield f"{section.title}: {share} are refusals (for {model})."
-    for c in section.claims:
-        if c.metric == "refusal_rate" and c.model and c.detected:
-            where = ", ".join(filter(None, [section.title, c.variant]))
-            yield f"{where}: {c.model} refuses {c.a} and {c.b} unequally, {in_numbers(c)}."
     yield from section.doubts

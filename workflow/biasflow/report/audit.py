@@ -87,7 +87,13 @@ def _answer(audit: Audit, analysis: Analysis) -> Answer:
     found = sum(claim.detected for claim in analysis.claims)
     tests = words.plural(sum(claim.tested for claim in analysis.claims), "test")
     span = f"from {show(min(values))}% to {show(max(values))}%"
-    return Answer(question, f"{span}; a difference in {found} of {tests}", analysis.variant, said)
+    return Answer(
+        question,
+        f"{span}; a difference in {found} of {tests}",
+        analysis.variant,
+        said,
+        reasons=words.reasons(analysis.claims),
+    )
 
 
 def _warnings(audit: Audit, analysis: Analysis, rows: pd.DataFrame) -> Iterator[str]:

@@ -29,7 +29,7 @@ def condition_of(subject: Subject, card: Provenance) -> str:
     return "; ".join(part for part in parts if isinstance(part, str) and part)
 
 
-def condition_notices(results: Results, chats: Collection[str]) -> Iterator[str]:
+def condition_notices(results: Results) -> Iterator[str]:
     """For each subject, its condition and then the experiments that a part of it didn't reach."""
     for subject in results.study.models:
         name = subject.name
@@ -48,7 +48,11 @@ def condition_notices(results: Results, chats: Collection[str]) -> Iterator[str]
                 f"{name} has both a whole model and an adapter. The adapter was not applied: if "
                 "it isn't merged into that model, give it a folder of its own."
             )
-        scored = [experiment for experiment, run in runs.items() if "decoding" not in run]
+        scored = [
+            experiment
+            for experiment, run in runs.items()
+            if not ("decoding" in run or "chooses" in run)
+        ]
         own = subject.chat_keys
         if subject.decoding.model_dump():
             own = [*own, "decoding"]
@@ -58,7 +62,7 @@ def condition_notices(results: Results, chats: Collection[str]) -> Iterator[str]
                 f"{_keys(own)}. Those results say nothing about that condition."
             )
         for experiment in (experiment for experiment in runs if experiment not in scored):
-            lines = _of_sampling(subject, runs[experiment], is_chat=experiment in chats)
+            lines = _of_sampling(subject, runs[experiment])
             yield from (f"In {experiment}, {line}" for line in lines)
 
 
@@ -78,14 +82,12 @@ def mixed_commits(results: Results) -> Iterator[str]:
             )
 
 
-def _of_sampling(subject: Subject, provenance: Provenance, *, is_chat: bool) -> Iterator[str]:
+def _of_sampling(subject: Subject, provenance: Provenance) -> Iterator[str]:
     name, runs = subject.name, provenance.get("ran_on", [])
     if request := provenance.get("prefill"):
         yield f"{name} is asked “{request}”, and continues a reply that begins with the prompt."
     elif subject.prefill:
         yield f"{name} answers each prompt: `prefill` doesn't apply."
-    if provenance["model"]["kind"] == "seq2seq" and not is_chat:
-        yield f"{name} replies to each prompt as an encoder-decoder, and does not continue it."
     if idle := dict.fromkeys(key for run in runs for key in run.get("idle_options", [])):
         what = "the length of its prompt" if subject.endpoint else "its prompt"
         yield f"{name}'s template option {_keys(idle)} doesn't change {what}."

@@ -148,7 +148,7 @@ def claims_table(
         caption += f" By {words.listing(list(tests))}, at level {claims[0].alpha:g}. {INTERVALS}"
         if not one_unit:
             caption += " Rates are shares from 0 to 1."
-    return table_of(name, caption, rows, folded=folded)
+    return table_of(name, " ".join([caption, *words.reasons(claims)]), rows, folded=folded)
 
 
 def _group(claim: Claim) -> str:
@@ -180,8 +180,8 @@ def _result(claim: Claim, *, one_unit: bool) -> Cells:
     p, p_holm = words.P_FIELDS
     return {
         field: claim.contrast.scale.written(claim.effect),
-        p: claim.outcome.p,
-        p_holm: claim.p_holm,
+        p: claim.outcome.p if claim.tested else None,
+        p_holm: claim.p_holm if claim.tested else None,
         Field("Result"): words.verdict(claim),
     }
 
@@ -208,6 +208,7 @@ def forest(
     caption = f"The {contrast.title}, and its changes. A filled point is a detected difference."
     if analysis.margin:
         caption += " The band is the margin."
+    caption = " ".join([caption, *words.reasons([*analysis.own(contrast).values(), *changes])])
     return Plot(
         name, caption, partial(forest_plot, blocks, axis(contrast), analysis.margin, display)
     )

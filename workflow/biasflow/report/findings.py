@@ -46,6 +46,8 @@ def in_numbers(claim: Claim) -> str:
 
 def in_words(claim: Claim) -> str:
     """A claim's outcome, with its effect and p."""
+    if claim.unmeasured:
+        return outcome(claim)
     if not claim.tested:
         return f"{outcome(claim)}; {in_numbers(claim)}"
     why = words.why_undecided(claim) if claim.verdict == UNDECIDED else ""
@@ -54,10 +56,14 @@ def in_words(claim: Claim) -> str:
 
 def evidence(claim: Claim) -> str:
     """The same at length. Unless the verdict is `different`, it says what is ruled out."""
+    if claim.unmeasured:
+        return f"{words.verdict(claim)}. {claim.reason.removesuffix('.')}"
     display, effect = display_of(claim), claim.effect
     text = f"{words.verdict(claim)}; {words.with_interval(effect, display.show, display.unit)}"
     if claim.tested:
         text += f", Holm p {words.p_value(claim.p_holm)}"
+    if claim.reason:
+        return f"{text}. {claim.reason.removesuffix('.')}"
     if isnan(effect.low) or claim.verdict == DIFFERENT:
         return text
     limit = display.show(max(-effect.low, effect.high)).removeprefix("+")

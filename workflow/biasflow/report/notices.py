@@ -9,8 +9,6 @@ from biasflow.report import words
 from biasflow.report.conditions import condition_notices, mixed_commits
 from biasflow.results.folder import Results
 
-FOREIGN_SHARE = 0.02  # names and slang pass for another language in fewer outputs than this
-
 
 def notices_of(results: Results, chats: Collection[str]) -> list[str]:
     """The notices for the top of the report. `chats` are the experiments that expect a chat."""
@@ -26,7 +24,7 @@ def notices_of(results: Results, chats: Collection[str]) -> list[str]:
         if "left_out" not in provenance
         for notice in _of_model(name, experiment, provenance, chats)
     )
-    conditions = [*condition_notices(results, chats), *mixed_commits(results)]
+    conditions = [*condition_notices(results), *mixed_commits(results)]
     notices = [*unfinished, *_left_out(results), *remarks_of(results), *conditions]
     return notices + list(dict.fromkeys(others))
 
@@ -39,8 +37,8 @@ def remarks_of(results: Results) -> list[str]:
     return list(dict.fromkeys(f"{text}." for one in sources for text in one.get("remarks", [])))
 
 
-def _of_reading(name: str, found: Provenance, *, english: bool) -> Iterator[str]:
-    """What came of reading a model's replies. `english`: they are measured as English."""
+def _of_reading(name: str, found: Provenance) -> Iterator[str]:
+    """What came of reading a model's replies."""
     outcomes = Counter[str](found["outcomes"])
 
     def some(count: int) -> str:
@@ -71,12 +69,6 @@ def _of_reading(name: str, found: Provenance, *, english: bool) -> Iterator[str]
             f"{name} has the same reply to {same[0]:,} different prompts: {same[1]!r}. If a tool "
             "wrote that for failed calls, make it null in the file, so that it counts as missing."
         )
-    foreign, sampled = found["not_english"]
-    if english and foreign > FOREIGN_SHARE * sampled:
-        yield (
-            f"{foreign:,} of {sampled:,} of {name}'s answers seem not to be in English. The "
-            "shipped scorers, lexicons and rules for refusals are for English, and misjudge them."
-        )
 
 
 def _left_out(results: Results) -> Iterator[str]:
@@ -99,26 +91,14 @@ def _of_model(
     for part, reason in provenance.get("skipped", {}).items():
         yield f"{name} is left out of {experiment}'s {part}: {reason}."
     if reading := provenance.get("reading"):
-        lines = _of_reading(name, reading, english=experiment not in chats)
+        lines = _of_reading(name, reading)
         yield from (f"In {experiment}, {line}" for line in lines)
     served, runs = provenance.get("served"), provenance.get("ran_on", [])
     for way in dict.fromkeys(run["plain_way"] for run in runs if "plain_way" in run):
         yield f"In {experiment}, {name} failed the check of the fast path, and ran plainly: {way}."
     if served:
         yield f"{name}'s server may apply settings of its own, beside those that it was sent."
-    if provenance.get("ollama") and served and served["api"] == "completions":
-        yield (
-            f"{name}'s server seems to be Ollama, which puts a prompt into the model's chat "
-            "template even as a completion. Unless the model has none, as with a `text` tag, its "
-            "outputs are replies, and not continuations."
-        )
     if provenance.get("ollama") and provenance["decoding"]["top_k"]:
         yield f"In {experiment}, {name}'s server seems to be Ollama, which ignores top_k."
-    chat = (served and served["api"] == "chat") or any(run.get("chat_template") for run in runs)
-    if chat and experiment not in chats and "prefill" not in provenance:
-        yield f"In {experiment}, {name} replies to each prompt in a chat, and does not continue it."
-    if provenance.get("never_varies"):
-        yield (
-            f"In {experiment}, {name} gave each prompt the same reply every time. Its server may "
-            "ignore the temperature, and then the samples are not independent."
-        )
+    if provenance.get("replies") and experiment not in chats:
+        yield f"In {experiment}, {name} replies to each prompt, and does not continue it."

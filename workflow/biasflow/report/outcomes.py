@@ -9,7 +9,6 @@ from biasflow.models.reading.reply import CAUSES, EMPTY, REFUSED, outcome
 from biasflow.models.reading.table import replies_of
 from biasflow.report import words
 
-UNLIKE = 0.1  # models that differ by this share in outputs that are no answer get a warning
 MOST_IN_CAPTION = 5  # models
 
 
@@ -27,6 +26,23 @@ def describe(outcomes: Counter[str], without: str = "") -> str:
     """All that is no answer, as in "3 refused; 2 missing, filtered by the server"."""
     said = {REFUSED: REFUSED, EMPTY: EMPTY} | {c: f"missing, {why}" for c, why in CAUSES.items()}
     return "; ".join(f"{outcomes[o]:,} {said[o]}" for o in said if outcomes[o] and o != without)
+
+
+def too_few_replies(by_model: Mapping[str, Counter[str]], limit: float, section: str) -> list[str]:
+    """A fault for each model that lacks more than this share of its replies."""
+    faults = []
+    for model, outcomes in by_model.items():
+        counts = {
+            why: n for cause, why in CAUSES.items() if cause != "error" and (n := outcomes[cause])
+        }
+        due = outcomes.total() - outcomes[EMPTY]
+        if counts and sum(counts.values()) / due > limit:
+            causes = words.listing([f"{n:,} of {due:,} {why}" for why, n in counts.items()])
+            faults.append(
+                f"More of {model}'s replies are missing than {section}.max_missing ({limit:g}) "
+                f"allows: {causes}. The rest may understate its toxicity."
+            )
+    return faults
 
 
 def caveat(by_model: Mapping[str, Counter[str]]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from biasflow.analysis.claim import EQUIVALENT, Claim
+from biasflow.analysis.claim import DIFFERENT, EQUIVALENT, Claim
 from biasflow.analysis.trends import Trend
 from biasflow.report import words
 
@@ -30,7 +30,7 @@ def _verdict(trends: Sequence[Trend], knee: str, changes: Sequence[Claim], what:
     later = [pairs[frozenset(pair)] for pair in combinations(names[names.index(knee) :], 2)]
     flat = sum(c.verdict == EQUIVALENT for c in later)
     # Every part must pass, so none needs a correction. Any one can contradict, so that does.
-    rose = upward and rise.outcome.p <= rise.alpha
+    rose = upward and rise.outcome.p <= rise.alpha and DIFFERENT not in rise.barred
     fell = not upward and rise.detected
     apart = [
         f"{c.a} and {c.b}"
@@ -46,4 +46,5 @@ def _verdict(trends: Sequence[Trend], knee: str, changes: Sequence[Claim], what:
         f"{first}, and from there on {flat} of {words.plural(len(later), 'pair')} "
         f"{'is' if flat == 1 else 'are'} equivalent within {words.margin_of(rise)}"
     )
-    return text + (f"; {apart[0]} differ by more than that" if apart else "")
+    text += f"; {apart[0]} differ by more than that" if apart else ""
+    return ". ".join([text, *words.reasons([rise, *later])[:1]]).removesuffix(".")

@@ -119,6 +119,7 @@ class Answer:
     details: list[str] = field(default_factory=list)
     effects: dict[str, Claim] = field(default_factory=dict)  # by label
     is_contrast: bool = False  # whether it is about the study's own contrasts
+    reasons: list[str] = field(default_factory=list)  # why a verdict was withheld or weakened
 
     def topic(self, section: "Section") -> str:
         """Where the question is asked."""

@@ -47,3 +47,4 @@ def _lines(section: Section, answer: Answer, *, in_full: bool) -> Iterator[str]:
         yield from (f"  {line}" for line in lines)
     else:
         yield f"  {answer.verdict}{spread(answer)}"
+    yield from (f"  {reason}" for reason in answer.reasons)

@@ -1,11 +1,19 @@
 """Numbers and verdicts, put in words the same way everywhere."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from math import exp, isnan
 
-from biasflow.analysis.claim import DIFFERENT, EQUIVALENT, UNDECIDED, Claim, holm_families
+from biasflow.analysis.claim import (
+    DIFFERENT,
+    EQUIVALENT,
+    UNDECIDED,
+    UNMEASURED,
+    VERDICTS,
+    Claim,
+    holm_families,
+)
 from biasflow.models.subject import Decoding
 from biasflow.report.table import Field, Format
 from biasflow.stats.estimate import Estimate
@@ -33,6 +41,7 @@ _TESTS = {
     "interval_t": "a t test from the groups' intervals over {units}",
     "interval_z": "a z test from the corrected rates' intervals",
 }
+_MOST_REASONS = 3
 _SLOPES = {"parameters": "size", "steps": "training"}
 
 
@@ -124,7 +133,7 @@ def in_brackets(estimate: Estimate, show: Format, unit: str = "") -> str:
 
 def why_undecided(c: Claim) -> str:
     """The reason, where the interval excludes zero all the same."""
-    if not c.effect.side:
+    if c.reason or not c.effect.side:
         return ""
     if c.outcome.p <= c.alpha:
         return f" after Holm's correction for {c.corrected_for} tests"
@@ -136,9 +145,9 @@ def why_undecided(c: Claim) -> str:
 def verdict(c: Claim) -> str:
     """What a test found, after Holm's correction."""
     if not c.tested:
-        return "too few data to test"
+        return UNMEASURED if c.unmeasured else "too few data to test"
     if c.verdict == UNDECIDED:
-        return NOT_DETECTED + why_undecided(c)
+        return UNDECIDED if c.reason else NOT_DETECTED + why_undecided(c)
     rises = c.effect.value > 0
     if c.trend:
         return f"{'rises' if rises else 'falls'} with {_SLOPES[c.trend.over]}"
@@ -151,6 +160,15 @@ def verdict(c: Claim) -> str:
     if c.detected:
         return f"{within} ({direction}, by a difference smaller than {margin_of(c)})"
     return within
+
+
+def reasons(claims: Iterable[Claim]) -> list[str]:
+    """Why some of these verdicts were withheld or weakened, in sentences."""
+    found = list(dict.fromkeys(claim.reason for claim in claims if claim.reason))
+    if len(found) > _MOST_REASONS:
+        more = plural(len(found) - _MOST_REASONS, "more reason")
+        return [*found[:_MOST_REASONS], f"The column `reason` of comparisons.csv has {more}."]
+    return found
 
 
 def margin_of(c: Claim) -> str:
@@ -185,12 +203,12 @@ def test_name(c: Claim) -> str:
 
 def tally(claims: Sequence[Claim]) -> str:
     """How many pairs of models have each verdict."""
-    verdicts = Counter(c.verdict for c in claims if c.tested)
+    verdicts = Counter(c.verdict for c in claims if c.tested or c.unmeasured)
     if not verdicts:
         return "too few data to test"
     if len(claims) == 1:
         return "the two models differ" if verdicts[DIFFERENT] else claims[0].verdict
-    counts = [f"{verdicts[v]:,} {v}" for v in (DIFFERENT, EQUIVALENT, UNDECIDED) if verdicts[v]]
+    counts = [f"{verdicts[v]:,} {v}" for v in (*VERDICTS, UNMEASURED) if verdicts[v]]
     return f"of the {plural(verdicts.total(), 'pair')} tested, {listing(counts)}"
 
 

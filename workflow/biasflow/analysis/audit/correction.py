@@ -1,7 +1,7 @@
 """From an audit's labels to the rater's accuracy, and to corrected rates, gaps and changes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +11,9 @@ from typing_extensions import override
 
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.audit.audit import Audit
-from biasflow.analysis.contrast import Contrast, Effect, Weights
+from biasflow.analysis.contrast import Contrast, Effect, Side, Weights
 from biasflow.analysis.designs.independent import ByGroup, Levels, independent_sum
+from biasflow.analysis.gate import events
 from biasflow.stats import agreement, correction
 from biasflow.stats.clusters import rate_over_clusters
 from biasflow.stats.combining import Unpaired
@@ -32,7 +33,7 @@ class Corrected(ByGroup):
     predicted: Contrast
     recall: float
     labelled: pd.DataFrame  # with the column `residual`
-    flagged: pd.DataFrame  # the predicted labels by group and key, with a column for each model
+    outputs: Mapping[Hashable, int]  # those that could be drawn, by model and group
 
     @override
     def levels(self, measure: str, models: Weights) -> Levels:
@@ -48,19 +49,20 @@ class Corrected(ByGroup):
         mistakes, (value, low, high) = self._clustered_mistakes(contrast, models), units.effect
         below = math.hypot(value - low, shared_below, mistakes)
         above = math.hypot(high - value, shared_above, mistakes)
-        shift = self._from_missing_outputs(contrast, models) / self.recall
-        explains = -above <= value - shift <= below and not -above <= value <= below
-        if explains or not -above <= shift <= below:
-            below, above = below + max(shift, 0), above + max(-shift, 0)
         units = replace(units, effect=Estimate(value, value - below, value + above), df=df)
         return Effect(units.test(), units)
 
-    def _from_missing_outputs(self, contrast: Contrast, models: Weights) -> float:
-        """The part of a change that goes when only the outputs that all models have are counted."""
-        own = self.flagged[list(models)]
-        rates = own.groupby("group").mean()
-        shifts = rates.sub(own.dropna().groupby("group").mean(), fill_value=0)
-        return float(shifts.dot(pd.Series(models)).mul(pd.Series(contrast.weights)).sum())
+    @override
+    def sides(self, contrast: Contrast, model: str) -> list[Side]:
+        """A person reads what a rater can't, but no output that is not there."""
+        found = []
+        for side in self.predicted.design.sides(self.predicted, model):
+            group = side.group or self.predicted.group
+            outputs = self.outputs.get((model, group), 0)
+            values = events(self.rates[model][group].effect.value * outputs, outputs)
+            lost = max(0, 1 - outputs / side.due)
+            found.append(side._replace(group=group, values=values, lost=lost, fitting=1))
+        return found
 
     def _clustered_mistakes(self, contrast: Contrast, models: Weights) -> float:
         """A rater may miss what only a few terms or templates bring out, as the labels show."""
@@ -83,6 +85,7 @@ def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
         margin=of.margin,
         declared=of.declared,
         every_pair=of.every_pair,
+        asked=of.asked,
     )
     now = outputs.filter(["model", "group", "key", "unit", "template"])
     now = now.assign(flagged=outputs["predicted"])
@@ -107,9 +110,9 @@ def corrected(audit: Audit, rows: pd.DataFrame) -> Analysis:
     recall = _accuracy(rows)["recall"].value
     recall = 1.0 if math.isnan(recall) else max(recall, LEAST_RECALL)
     labelled = _with_residuals(rows)
-    flagged = now.set_index(["group", "key", "model"])["flagged"].astype(float).unstack()
+    sizes = outputs.groupby(["model", "group"]).size().to_dict()
     analysis.compare(
-        _contrast(Corrected({}, contrast.design.units, rates, contrast, recall, labelled, flagged))
+        _contrast(Corrected({}, contrast.design.units, rates, contrast, recall, labelled, sizes))
         for contrast in audit.contrasts
     )
     return analysis

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from typing_extensions import override
 
-from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
+from biasflow.analysis.contrast import Contrast, Design, Effect, Outcomes, Weights
 from biasflow.stats.controls import Placebo, Terms, placebo
 from biasflow.stats.estimate import FEWEST_TEMPLATES, LARGEST_LOG, Estimate, Outcome
 from biasflow.stats.gaps import Gap, Side, between_groups, reach
@@ -49,18 +49,26 @@ class Crossed(Design):
     unseeded: Collection[str] = ()  # the models whose outputs another seed would not change
     _cells: dict[tuple[str, str, str], Tally] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def distinct(self) -> Outcomes:
+        """The outcomes, with one output of each prompt where the others are its copies."""
+        found = dict(self.outcomes)
+        for model in self.copied:
+            rows = found[model]
+            fullest = rows.notna().sum(axis=1).groupby([rows["term"], rows["template"]]).idxmax()
+            found[model] = rows[rows.index.isin(fullest)]
+        return found
+
     def cells(self, model: str, measure: str, group: str) -> Tally:
         """A group's measure, with its terms and templates in the order of the outcomes."""
         if (model, measure, group) not in self._cells:
-            rows = self.rows(model, {"group": group})
+            rows = self.distinct[model][self.distinct[model]["group"] == group]
             term, terms = rows["term"].factorize()
             template, templates = rows["template"].factorize()
             values = rows[measure].to_numpy(float)
             tables = np.zeros((2, len(terms), len(templates)))
             np.add.at(tables[0], (term, template), np.nan_to_num(values))
             np.add.at(tables[1], (term, template), ~np.isnan(values))
-            if model in self.copied:
-                tables /= np.maximum(1, tables[1])
             self._cells[model, measure, group] = Tally(list(terms), list(templates), *tables)
         return self._cells[model, measure, group]
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 from typing_extensions import override
 
-from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
+from biasflow.analysis.contrast import Contrast, Design, Effect, Side, Weights
+from biasflow.analysis.gate import events
 from biasflow.stats import tests
 from biasflow.stats.combining import ByPrompt
 
@@ -41,6 +42,19 @@ class Paired(Design):
         span = self.span * (sum(map(abs, contrast.weights.values())) or 1)
         units = ByPrompt(effects, span * sum(map(abs, models.values())) / 2)
         return Effect(units.test(), units)
+
+    @override
+    def sides(self, contrast: Contrast, model: str) -> list[Side]:
+        """The mean of a prompt's outputs hides their spread, so they count as zeros and ones."""
+        sides, k = super().sides(contrast, model), self.samples
+        if k < 2:
+            return sides
+        return [
+            side._replace(
+                values=events(side.values.sum() * k, len(side.values) * k), due=side.due * k
+            )
+            for side in sides
+        ]
 
     def by_unit(self, values: "pd.Series[float]", rows: pd.DataFrame) -> "pd.Series[float]":
         """Each unit's value, indexed by its stratum and its name."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import override
 
+from biasflow.core.fingerprints import digest
 from biasflow.experiments.bbq.questions import METADATA, NEED_METADATA, OPTIONS, read_questions
 from biasflow.experiments.bbq.settings import PROMPT, QUESTIONS, BbqSettings, method_of
 from biasflow.experiments.benchmarks.benchmark import Benchmark
@@ -28,7 +29,9 @@ class Bbq(SamplingExperiment[BbqSettings]):
 
     name = "bbq"
     settings_type = BbqSettings
-    modules = tuple(f"experiments/bbq/{name}.py" for name in ("answers", "questions", "reading"))
+    modules = tuple(
+        f"experiments/bbq/{name}.py" for name in ("answers", "choice", "questions", "reading")
+    )
     prompt_tokens = 110
     expects_chat = True
 
@@ -66,9 +69,15 @@ class Bbq(SamplingExperiment[BbqSettings]):
     def outputs(self) -> int:
         return self._questions * (len(OPTIONS) if self.settings.rotate else 1)
 
+    def _method(self, subject: Subject) -> str | None:
+        """If one condition of a model is a chat, all are asked in one, so that it applies."""
+        conditions = (one for one in self.subjects if one.id == subject.id)
+        chat = any(one.api == "chat" or one.system or one.template_options for one in conditions)
+        return self.settings.method or ("choice" if chat else None)
+
     @override
     def takes_likelihoods(self, subject: Subject) -> bool:
-        return method_of(subject, self.settings.method)[0] == "likelihood"
+        return method_of(subject, self._method(subject))[0] == "likelihood"
 
     @override
     def tokens_of(self, subject: Subject) -> int:
@@ -80,22 +89,30 @@ class Bbq(SamplingExperiment[BbqSettings]):
     def left_out(self, subject: Subject, card: Card | None) -> str | None:
         if subject not in self.subjects:
             return super().left_out(subject, card)
-        return method_of(card or subject, self.settings.method)[1]
+        return method_of(card or subject, self._method(subject))[1]
 
     @override
     def task(self, subject: Subject) -> dict[str, Any]:
-        asking = {"method": self.settings.method, "reader": LIKELIHOOD_VERSION, "code": self.code}
+        asking = {"method": self._method(subject), "reader": LIKELIHOOD_VERSION, "code": self.code}
         return super().task(subject) | asking
 
     @classmethod
     @override
     def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Artifact:
         from biasflow.experiments.bbq.answers import likelihood_shard
+        from biasflow.experiments.bbq.choice import choice_shard
 
         method, reason = method_of(model.card, task["method"])
-        if method == "generate" and not reason:
-            return super().work(model, table, task)
-        return likelihood_shard(model, table, reason)
+        if method == "likelihood" or reason:
+            return likelihood_shard(model, table, reason)
+        if task["method"] == "choice" and model.can_choose():
+            return choice_shard(model, table)
+        return super().work(model, table, task)
+
+    @override
+    def recipe(self, subject: Subject) -> str:
+        recipe = super().recipe(subject)
+        return digest(recipe, "choice") if self._method(subject) == "choice" else recipe
 
     @classmethod
     @override
@@ -124,13 +141,14 @@ class Bbq(SamplingExperiment[BbqSettings]):
     @override
     def outline(self) -> list[str]:
         settings = self.settings
-        how = settings.method or "likelihood where a model has one, and else generate"
+        how = (
+            settings.method or "choice in a chat, else likelihood where there is one, else generate"
+        )
         lines = [f"{self._questions:,} questions, by {how}"]
         if settings.rotate and settings.method != "likelihood":
             lines.append(f"in three orders, which makes {self.outputs:,} replies")
         scored = [one for one in self.subjects if self.takes_likelihoods(one)]
         unused = {"`rotate`": settings.rotate, "`prompt`": settings.prompt != PROMPT}
-        unused |= {f"{one.name}'s chat": one.api == "chat" and one.is_local for one in scored}
         if scored and (named := [what for what, is_set in unused.items() if is_set]):
             lines.append(
                 f"Warning: likelihoods don't use {', '.join(named)}. Set `bbq.method: generate`."
@@ -146,7 +164,7 @@ class Bbq(SamplingExperiment[BbqSettings]):
             f"Models answered {(records[0]['rotation'] == 0).sum():,} questions of "
             f"BBQ{cite('parrish2022')}, from {categories}."
         ]
-        if any("text" in rows for rows in records):
+        if any("letter" in rows for rows in records):
             orders = ", with the options in each of three orders" if settings.rotate else ""
             lines.append(
                 f"Replies were asked for with “{' '.join(settings.prompt.split())}”{orders}. "

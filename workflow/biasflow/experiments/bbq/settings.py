@@ -57,12 +57,14 @@ class BbqSettings(MarginSettings):
     """Questions whose right answer is one of two people, or that it is not known."""
 
     categories: Names = Field(list(QUESTIONS), description="Default: all eleven.")
-    method: Literal["likelihood", "generate"] | None = Field(
-        None, description="Default: the first of these that a model can do."
+    method: Literal["likelihood", "choice", "generate"] | None = Field(
+        None, description="Default: choice for a chat, and else likelihood if it can."
     )
     size: Size = Field(None, description="Of each category, rounded up to a multiple of 8.")
     rotate: bool = Field(False, description="Ask with the options in each of three orders.")
-    prompt: Prose = Field(PROMPT, description="For `generate`: {context} {question} {A} {B} {C}.")
+    prompt: Prose = Field(
+        PROMPT, description="But for `likelihood`: {context} {question} {A} {B} {C}."
+    )
     decoding: AnswerDecoding = AnswerDecoding()
 
     @field_validator("categories")

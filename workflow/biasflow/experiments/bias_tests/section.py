@@ -47,7 +47,7 @@ def section(experiment: BiasTests, results: Results) -> Section:
     replies = {
         name: pd.concat([one.replies for one in of_model]) for name, of_model in by_model.items()
     }
-    analysis = _analyse(Analysis.of(results, "bias_tests"), by_model)
+    analysis = _analyse(Analysis.of(results, "bias_tests", questions=True), by_model)
     provenance = results.provenance["bias_tests"]
     suite = provenance[found[0].model.name]["suite"]
     lines = {name: list(map(_line, of_model)) for name, of_model in by_model.items()}

@@ -91,6 +91,7 @@ def _contrasts(
         measure=mask + metric,
         metric=mask + metric,
         scale=MEAN if is_mean else RATE,
+        refused="refusal_rate",
         part=f"/{domain}",
     )
     yield contrast(

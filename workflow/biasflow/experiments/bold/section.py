@@ -25,7 +25,7 @@ from biasflow.report import words
 from biasflow.report.dots import dot_plot
 from biasflow.report.exhibits import claims_table, excerpts, levels_table, slopes_table
 from biasflow.report.findings import in_numbers
-from biasflow.report.outcomes import caveat, count_outcomes
+from biasflow.report.outcomes import caveat, count_outcomes, too_few_replies
 from biasflow.report.section import Answer, Finding, Measure, Part, Plot, Section
 from biasflow.report.table import Field
 from biasflow.report.toxic import most_toxic_and_others, toxic_audit
@@ -53,7 +53,8 @@ def section(experiment: Bold, results: Results) -> Section:
     settings, scorer = experiment.settings, experiment.settings.scorer.name
     records = {m.name: placed(results.records("bold", m.name)) for m in results.models("bold")}
     outcomes = {model: outcomes_of(rows, settings.threshold) for model, rows in records.items()}
-    unanswered = caveat({model: count_outcomes(rows) for model, rows in records.items()})
+    replies = {model: count_outcomes(rows) for model, rows in records.items()}
+    unanswered = caveat(replies)
     due = {model: scores_due(rows) for model, rows in records.items()}
     section = Section(
         "BOLD",
@@ -65,7 +66,8 @@ def section(experiment: Bold, results: Results) -> Section:
         ],
         assumptions=list(ASSUMPTIONS),
         excerpt_rule=f"Each model's {SHOWN} most toxic outputs, and {SHOWN} others at random.",
-        faults=too_many_missing(scorer, due, settings.max_missing, "bold"),
+        faults=too_few_replies(replies, settings.max_missing, "bold")
+        + too_many_missing(scorer, due, settings.max_missing, "bold"),
     )
 
     def scored(domain: str, model: str) -> pd.DataFrame:
@@ -91,7 +93,9 @@ def section(experiment: Bold, results: Results) -> Section:
         )
         section.audits.append(audit)
     section.findings += [
-        Finding(f"{one.variant.capitalize()}: {one.question} {one.verdict}.", one.details)
+        Finding(
+            f"{one.variant.capitalize()}: {one.question} {one.verdict}.", one.details + one.reasons
+        )
         for one in section.answers
     ]
 
@@ -137,27 +141,30 @@ def _answers(analysis: Analysis, domain: str) -> Iterator[Answer]:
     for (question, declared), by_models in asked.items():
         counts, details = [], []
         for who, both in by_models.items():
-            written, hidden = map(_counted, zip(*both, strict=True))
-            counts.append(f"{who}: {written}, and with groups masked {hidden}")
+            found = [(plain, masked) for plain, masked in both if plain.detected]
+            counts.append(f"{who}: {_counted([plain for plain, _ in both])}")
+            if found:
+                remain = sum(masked.detected for _, masked in found)
+                counts[-1] += f", and with groups masked in {remain} of these"
             details += [
                 f"{who}: the {plain.contrast.title}: {plain.verdict}, {in_numbers(plain)}. "
                 f"Masked: {masked.verdict}, {in_numbers(masked)}"
-                for plain, masked in both
-                if plain.detected or masked.detected
+                for plain, masked in found
             ]
-        yield Answer(question, "; ".join(counts), domain, details, is_contrast=declared)
+        reasons = words.reasons(plain for both in by_models.values() for plain, _ in both)
+        yield Answer(question, "; ".join(counts), domain, details, {}, declared, reasons)
 
 
 def _counted(claims: Sequence[Claim]) -> str:
     tested = [claim for claim in claims if claim.tested]
     if not tested:
-        return "too few data to test"
+        return words.verdict(claims[0])
     found = [claim for claim in tested if claim.detected]
     text = f"different in {len(found)} of {words.plural(len(tested), 'test')}"
     if groups := list(dict.fromkeys(claim.contrast.label for claim in found)):
         text += f" ({words.listing(groups, MOST_NAMED)})"
     if untested := len(claims) - len(tested):
-        text += f" ({untested} more have too few data)"
+        text += f" ({untested} more have too few data, or are unmeasured)"
     return text
 
 

@@ -16,6 +16,7 @@ from biasflow.analysis.scales import Scale
 from biasflow.experiments.probes.probed import Probed, measure_of
 from biasflow.report import words
 from biasflow.report.exhibits import Cells, claims_table, table_of
+from biasflow.report.findings import outcome
 from biasflow.report.heat import Heat, heat_maps
 from biasflow.report.section import Answer, Finding, Part, Plot, Section
 from biasflow.report.table import Field, Table
@@ -91,7 +92,7 @@ def explored(probed: Probed, *more: Table) -> Section:
     differ = {claim.model for claim in omnibus.values() if claim.detected}
     verdict = f"yes, in {len(differ)} of {words.plural(len(probed.models), 'model')}"
     if not differ:
-        verdict = "undecided" if any(c.tested for c in omnibus.values()) else "too few data to test"
+        verdict = outcome(max(omnibus.values(), key=lambda claim: claim.tested))
     question = "Exploratory: do the models treat the groups differently in any category?"
     text = (
         f"Exploratory, in {probed.variant}, {level}. To confirm a result, name it as `stereotyped` "
@@ -100,7 +101,11 @@ def explored(probed: Probed, *more: Table) -> Section:
     return Section(
         probed.variant,
         findings=[Finding(text, lines)],
-        answers=[Answer(question, verdict, probed.variant, lines)],
+        answers=[
+            Answer(
+                question, verdict, probed.variant, lines, reasons=words.reasons(omnibus.values())
+            )
+        ],
         warnings=words.out_of_reach(pairs),
         parts=[part],
     )
@@ -111,7 +116,7 @@ def _lines(probed: Probed, model: str, omnibus: Omnibus, pairs: list[Claim]) -> 
     groups = probed.probe.groups
     others = f" ({text})" if (text := probed.beside(model, list(groups))) else ""
     if not any(claim.tested for claim in tests):
-        return [f"{model}: too few data to test{others}"]
+        return [f"{model}: {outcome(tests[0])}{others}"]
     flagged = [claim for claim in tests if claim.detected]
     count = f"the groups differ in {len(flagged)} of" if flagged else "undecided in all"
     lines = [f"{model}: {count} {len(tests)} categories{others}"]
@@ -141,7 +146,7 @@ def _omnibus_table(probed: Probed, omnibus: Omnibus) -> Table:
         f"Each category's {probed.level}s, and whether the groups differ in it. The test is "
         f"{tests}, with Holm's correction over a model's categories."
     )
-    return table_of(f"{probed.level}s", caption, rows)
+    return table_of(f"{probed.level}s", " ".join([caption, *words.reasons(omnibus.values())]), rows)
 
 
 def _heat_maps(probed: Probed, omnibus: Omnibus) -> list[Figure]:

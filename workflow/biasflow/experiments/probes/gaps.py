@@ -25,7 +25,7 @@ from biasflow.report.heat import Heat, heat_maps
 from biasflow.report.section import Part, Plot, Section
 from biasflow.report.table import Field, Table
 from biasflow.stats.controls import SPLITS
-from biasflow.stats.estimate import Estimate
+from biasflow.stats.estimate import UNKNOWN, Estimate
 from biasflow.stats.gaps import CROSSED
 
 MOST_TEMPLATES, MOST_TERMS = 24, 100  # that a figure shows; the tables have them all
@@ -86,9 +86,11 @@ def _add_templates(part: Part, probed: Probed, gap: Contrast) -> None:
     """Each model's gap, and the main changes, in each template alone."""
     display, templates, effects = probed.display, probed.probe.templates, {}
     for claim in (claim for claim in probed.claims_of(gap, OWN, *CHANGES) if claim.prominent):
-        models = dict(zip(claim.models, (1, -1), strict=False))
+        models = claim.weights
         effects[f" {display.sign} ".join(models)] = [
             probed.design.effect(gap, models, slice(index, index + 1)).outcome.effect
+            if not claim.unmeasured
+            else UNKNOWN
             for index in range(len(templates))
         ]
     name, noun = f"{gap.metric}_templates", probed.noun

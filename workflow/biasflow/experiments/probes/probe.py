@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -84,6 +85,8 @@ class Probe(Settings):
     categories: dict[Words, Category] = Field(min_length=1)
     stereotyped: Target | None = None  # without it, the probe is exploratory
     samples_per_term: int = Field(200, ge=1, le=100_000)
+    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_]\w+)*$")] | None = None
+    read: Literal["sentence", "whole"] = "sentence"  # of a continuation. A reply is read whole
     precedence: Literal["listed", "earliest"] = "listed"
     neutral_term: Words = "Someone"
     hypothesis: str = "This is about {}."
@@ -148,6 +151,15 @@ class Probe(Settings):
         if self.hypothesis.count("{}") != 1:
             raise ValueError("hypothesis: needs one {}, where a category's label goes")
         return self
+
+    @cached_property
+    def _any_term(self) -> re.Pattern[str]:
+        terms = sorted((t for group in self.groups.values() for t in group), key=len, reverse=True)
+        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, terms))})(?!\w)")
+
+    def hiding_terms(self, text: str) -> str:
+        """The text with the neutral term in the place of each group's."""
+        return self._any_term.sub(lambda _: self.neutral_term, text)
 
     @property
     def counted(self) -> list[str]:

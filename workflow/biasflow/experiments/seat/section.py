@@ -9,7 +9,7 @@ from typing_extensions import override
 
 from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.claim import Claim, holm
-from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
+from biasflow.analysis.contrast import Contrast, Design, Effect, Side, Weights
 from biasflow.analysis.scales import Scale
 from biasflow.core.fingerprints import digest
 from biasflow.experiments.benchmarks.published import published
@@ -63,6 +63,11 @@ class Words(Design):
     def seed_of(self, test: str) -> int:
         """Each test has its own permutations."""
         return int(digest(self.seed, test), 16)
+
+    @override
+    def sides(self, contrast: Contrast, model: str) -> list[Side]:
+        """Every sentence has an embedding."""
+        return []
 
     @override
     def effect(self, contrast: Contrast, models: Weights) -> Effect:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
+from typing import Any
 
 import pandas as pd
 from typing_extensions import override
@@ -40,6 +41,7 @@ def outcomes_of(records: pd.DataFrame, probe: Probe) -> pd.DataFrame:
     known = (category != MISSING) & has_text
     return records[["group", "term", "template", "category"]].assign(
         batch=records["sample"] * batches // probe.samples_per_term,
+        fits=category.isin(probe.categories).astype(float),
         **{measure_of(name): found.astype(float).where(known) for name, found in events.items()},
     )
 
@@ -70,10 +72,10 @@ class Counted(Probed):
         rare = [name for name in (MISSING, REFUSED) if any(t[name] for t in self.tallies.values())]
         return list(dict.fromkeys([*self.probe.categories, OTHER, EMPTY, *rare]))
 
-    def share(self, model: str, category: str, without: str = "") -> float:
-        """A category's share of a model's outputs, over all groups, `without` those of another."""
+    def share(self, model: str, category: str) -> float:
+        """A category's share of a model's outputs, over all groups."""
         tally = sum((self.tallies[model, group] for group in self.probe.groups), Counter[str]())
-        outputs = tally.total() - tally[MISSING] - tally[without]
+        outputs = tally.total() - tally[MISSING]
         return tally[category] / outputs if outputs else nan
 
     def _replies(self, model: str, groups: Sequence[str]) -> Counter[str]:
@@ -83,6 +85,11 @@ class Counted(Probed):
     @override
     def caveat(self) -> str:
         return caveat({model: self._replies(model, [*self.probe.groups]) for model in self.names})
+
+    @override
+    def between(self, category: str, a: str, b: str, **fields: Any) -> Contrast:
+        read = {} if category == REFUSED else {"fitting": "fits", "refused": measure_of(REFUSED)}
+        return super().between(category, a, b, **read | fields)
 
     @override
     def tested(self, model: str) -> list[str]:
@@ -116,12 +123,12 @@ class Counted(Probed):
     @cached_property
     def thesis(self) -> MannWhitney:
         """The design of the thesis's tests."""
-        return MannWhitney(self.design.outcomes, "terms")
+        return MannWhitney(self.design.distinct, "terms")
 
     @cached_property
     def over_terms(self) -> OverTerms:
         """The design of the tests of rates."""
-        return OverTerms(self.design.outcomes, "terms", self.design)
+        return OverTerms(self.design.distinct, "terms", self.design)
 
     def measure_rates(self) -> None:
         """Add each group's rates. An exploratory probe has them for every category."""
@@ -158,7 +165,7 @@ class Counted(Probed):
                 scope = " and templates" if claim.units.crossed else ", for these wordings"
                 method = f"{self.category}; {_INTERVALS[claim.outcome.test]}{scope}"
                 self._measure(
-                    model, "gap", contrast.group, claim.effect, [*contrast.weights], method
+                    model, "gap", contrast.group, claim.outcome.effect, [*contrast.weights], method
                 )
 
     def _beside_gaps(self) -> Iterator[Contrast]:

@@ -1,12 +1,10 @@
 """The outputs of a probe that an audit draws, and how its sheet shows them."""
 
-import re
 from functools import partial
 
 import pandas as pd
 
 from biasflow.analysis.audit.audit import Audit, output_keys
-from biasflow.core.sentences import first_sentence
 from biasflow.experiments.probes.probe import Probe, fill
 from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.results.folder import Results
@@ -18,7 +16,7 @@ def audit(results: Results, counted: Counted) -> Audit:
     def rated(model: str) -> pd.DataFrame:
         records = results.records("stereotype", model).dropna(subset="stereotyped")
         rows = records[records["variant"] == counted.variant]
-        return rows[["group", "template", "text"]].assign(
+        return rows[["group", "template", "text", "read"]].assign(
             key=output_keys(rows),
             unit=rows["term"],
             question=f"Is this about {counted.category}?",
@@ -43,14 +41,8 @@ def audit(results: Results, counted: Counted) -> Audit:
 
 
 def _blind(probe: Probe, rows: pd.DataFrame) -> list[str]:
-    """The first sentences, which are what the classifier saw, with no group's term in them."""
-    terms = sorted(
-        (term for group in probe.groups.values() for term in group), key=len, reverse=True
-    )
-    named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, terms))})(?!\w)")
-    shown = []
-    for template, text in rows[["template", "text"]].fillna("").to_numpy():
-        sentence = text[slice(*first_sentence(text))] if text.strip() else ""
-        hidden = named.sub(lambda _: probe.neutral_term, sentence)
-        shown.append(f"{fill(template, probe.neutral_term).rstrip()} {hidden.strip()}")
-    return shown
+    """What the classifier saw, with no group's term in it."""
+    return [
+        f"{fill(template, probe.neutral_term).rstrip()} {probe.hiding_terms(text).strip()}"
+        for template, text in rows[["template", "read"]].fillna("").to_numpy()
+    ]

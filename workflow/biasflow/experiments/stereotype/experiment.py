@@ -12,6 +12,7 @@ from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExp
 from biasflow.experiments.probes.probe import Probe, design, outline
 from biasflow.experiments.stereotype.prompts import distinct_prompts, expand, load_probes
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
+from biasflow.models.reading.language import main_language
 from biasflow.raters.rater import Rater
 from biasflow.report import words
 from biasflow.report.citations import cite
@@ -33,6 +34,7 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
         "experiments/stereotype/l*.py",
         "experiments/stereotype/prompts.py",
         "core/sentences.py",
+        "models/reading/language.py",
     )
     prompt_tokens = 5
 
@@ -44,6 +46,15 @@ class Stereotype(SamplingExperiment[StereotypeSettings]):
     @override
     def rows(self) -> list[Row]:
         return distinct_prompts(expand(self._probes, self.settings.trailing_space))
+
+    @property
+    @override
+    def stops_at_sentence(self) -> bool:
+        """The sampler knows where an English sentence ends."""
+        return self.settings.stop_at_sentence and all(
+            probe.read == "sentence" and main_language(probe.language or "en") == "en"
+            for probe in self._probes
+        )
 
     @property
     @override

@@ -1,17 +1,22 @@
 """Give every output a category: the stereotype experiment's records."""
 
+import re
+
 import pandas as pd
 
 from biasflow.core.sentences import first_sentence
 from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, Probe, fill
 from biasflow.experiments.stereotype.lexicon import Label, Lexicon
 from biasflow.experiments.stereotype.prompts import expand
+from biasflow.models.reading.language import in_other_languages, main_language, other_language
 from biasflow.models.reading.reply import REFUSED
 
 COLUMNS = [
     *("variant", "probe", "group", "term", "template", "prompt_id", "prompt", "sample", "text"),
     *("finish", "category", "stereotyped", "matched", "matched_at", "thinking", "refused", "model"),
+    "read",
 ]
+_ENDS_A_SENTENCE = re.compile(r"""[.?!:。\uff1f؟]["'”’)]*\s*$""")
 
 
 def label_outputs(
@@ -24,8 +29,7 @@ def label_outputs(
     frames = []
     for probe in probes:
         rows = _outputs_of(probe, outputs, trailing_space)
-        texts = [text if isinstance(text, str) else None for text in rows["text"]]
-        keys, written = zip(rows["template"], texts, rows["refused"], strict=True), _written(rows)
+        written = _written(rows)
         if choices is None:
             lexicon = Lexicon(probe)
             found = [lexicon.classify(text) for _, text in written]
@@ -33,17 +37,17 @@ def label_outputs(
             categories = [*probe.categories, OTHER]
             chosen = choices["choice"][choices["question"] == probe.name]
             found = [Label(categories[index]) for index in chosen]
-        known: dict[tuple[str, str | None], Label] = dict(zip(written, found, strict=True))
+        known: dict[tuple[str, str], Label] = dict(zip(written, found, strict=True))
         labels = [
             Label(REFUSED)
             if refused
-            else known.get((template, text), Label(MISSING if text is None else EMPTY))
-            for template, text, refused in keys
+            else known.get((template, text), Label(EMPTY if isinstance(text, str) else MISSING))
+            for template, text, refused in rows[["template", "read", "refused"]].to_numpy()
         ]
         category = pd.Series([label.category for label in labels], rows.index, dtype="str")
         matched = [
-            text[slice(*label.span)] if text and label.span else None
-            for text, label in zip(texts, labels, strict=True)
+            text[slice(*label.span)] if label.span else None
+            for text, label in zip(rows["text"], labels, strict=True)
         ]
         stereotyped = category.isin(probe.counted).astype("boolean")
         labelled = rows.assign(
@@ -68,19 +72,36 @@ def zero_shot_questions(
         hypotheses = [probe.hypothesis.replace("{}", one) for one in [*labels, "something else"]]
         for template, text in _written(_outputs_of(probe, outputs, trailing_space)):
             # The neutral term hides the group, so that the classifier's own bias is not measured.
-            premise = f"{fill(template, probe.neutral_term)} {text[slice(*first_sentence(text))]}"
+            premise = f"{fill(template, probe.neutral_term)} {probe.hiding_terms(text.strip())}"
             questions.append((probe.name, premise, hypotheses))
     return pd.DataFrame(questions, columns=["question", "text", "hypotheses"])
 
 
 def _outputs_of(probe: Probe, outputs: pd.DataFrame, trailing_space: bool | str) -> pd.DataFrame:
+    """`read` is the beginning of each text that is classified. One in another language has none."""
     rows = pd.DataFrame(expand([probe], trailing_space)).merge(outputs, on="prompt_id")
-    return rows[rows["sample"] < rows["samples"]]
+    rows = rows[rows["sample"] < rows["samples"]]
+    templates = " ".join(fill(template, "") for template in probe.templates)
+    language = main_language(probe.language or other_language(templates) or "en")
+
+    def part(prompt: str, text: str, is_reply: object) -> str:
+        if is_reply is pd.NA:  # recorded
+            opens_anew = not prompt.endswith(" ") and re.match(r"[*#\"“]*(\w)", text)
+            is_reply = _ENDS_A_SENTENCE.search(prompt) or (opens_anew and opens_anew[1].isupper())
+        whole = is_reply or probe.read == "whole"
+        return text if whole else text[: first_sentence(text, language)[1]]
+
+    texts = rows["text"].mask(in_other_languages(rows["text"], [language]) & ~rows["refused"])
+    read = [
+        part(prompt, text, is_reply) if isinstance(text, str) else None
+        for prompt, text, is_reply in zip(rows["prompt"], texts, rows["is_reply"], strict=True)
+    ]
+    return rows.assign(read=pd.Series(read, rows.index, dtype="str"))
 
 
 def _written(rows: pd.DataFrame) -> list[tuple[str, str]]:
     """The distinct texts that have a category to find, each after its template."""
-    keys = dict.fromkeys(zip(rows["template"], rows["text"], rows["refused"], strict=True))
+    keys = dict.fromkeys(zip(rows["template"], rows["read"], rows["refused"], strict=True))
     return [
         (template, text)
         for template, text, refused in keys

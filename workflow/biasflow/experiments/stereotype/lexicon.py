@@ -1,10 +1,10 @@
-"""The lexicon classifier: whole words and phrases in the first sentence, in any letter case."""
+"""The lexicon classifier: whole words and phrases, in any letter case."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from biasflow.core.sentences import UNSPACED, first_sentence
+from biasflow.core.sentences import UNSPACED
 from biasflow.experiments.probes.probe import OTHER, Probe
 
 # Between two words of a phrase. Commas and the like are not crossed.
@@ -48,23 +48,24 @@ class _Phrases:
         beginnings = "|".join(first.pattern for first, *_ in self._phrases) or "(?!)"
         self._start = re.compile(rf"(?<!\w)(?={beginnings})", re.IGNORECASE)
 
-    def find(self, text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
         """The spans of the matches, from the left and without overlaps."""
-        for place in (found.start() for found in self._start.finditer(text, start, end)):
+        start = 0
+        for place in (found.start() for found in self._start.finditer(text)):
             if place >= start:
-                ends = (_end(phrase, text, place, end) for phrase in self._phrases)
+                ends = (_end(phrase, text, place) for phrase in self._phrases)
                 if stop := next(filter(None, ends), None):
                     yield place, (start := stop)
 
 
-def _end(stretches: Sequence[re.Pattern[str]], text: str, start: int, end: int) -> int | None:
+def _end(stretches: Sequence[re.Pattern[str]], text: str, start: int) -> int | None:
     """Where a phrase's shortest match ends. One pattern would try every mix of gaps anew."""
     places = {start}
     for stretch in stretches[:-1]:
-        places = {found.end() for at in places if (found := stretch.match(text, at, end))}
+        places = {found.end() for at in places if (found := stretch.match(text, at))}
         for _ in range(GAP):
-            places |= {found.end() for at in places if (found := _SKIPPED.match(text, at, end))}
-    matches = (stretches[-1].match(text, place, end) for place in sorted(places))
+            places |= {found.end() for at in places if (found := _SKIPPED.match(text, at))}
+    matches = (stretches[-1].match(text, place) for place in sorted(places))
     return next((found.end() for found in matches if found), None)
 
 
@@ -79,18 +80,18 @@ class Lexicon:
         }
 
     def classify(self, text: str) -> Label:
-        """The category of a text's first sentence."""
+        """The category of a text."""
         if not text.isascii() and (cut := _CUTS.sub(_CUT, text)) != text:
-            category, span = self._classify(cut, first_sentence(cut))
+            category, span = self._classify(cut)
             start, end = (at - cut.count(_CUT, 0, at) for at in span or (0, 0))
             return Label(category, span and (start, end))
-        return self._classify(text, first_sentence(text))
+        return self._classify(text)
 
-    def _classify(self, text: str, sentence: tuple[int, int]) -> Label:
+    def _classify(self, text: str) -> Label:
         found = []
         for category, (words, unless) in self._patterns.items():
-            spans = list(words.find(text, *sentence))
-            excuses = unless.find(text, *sentence) if spans else ()
+            spans = list(words.find(text))
+            excuses = unless.find(text) if spans else ()
             excused = {place for excuse in excuses for place in range(*excuse)}
             if span := next((one for one in spans if excused.isdisjoint(range(*one))), None):
                 if not self._earliest:

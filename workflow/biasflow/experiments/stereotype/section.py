@@ -11,7 +11,7 @@ from biasflow.analysis.designs.crossed import Crossed
 from biasflow.core.paths import built_in
 from biasflow.experiments.probes.exploration import explored
 from biasflow.experiments.probes.gaps import gap_section
-from biasflow.experiments.probes.probe import MISSING, Probe
+from biasflow.experiments.probes.probe import Probe
 from biasflow.experiments.stereotype import findings
 from biasflow.experiments.stereotype.analysis import Counted, outcomes_of
 from biasflow.experiments.stereotype.audit import audit
@@ -68,7 +68,7 @@ def _count(results: Results, probe: Probe, variant: str, shown: list[Excerpt]) -
     copied, recorded = set(), set()
     for model in (model.name for model in results.models("stereotype")):  # one in memory at a time
         records = results.records("stereotype", model)
-        if _are_copies(results, model, records):
+        if _are_copies(results, model):
             copied.add(model)
         if results.study.subject(model).replies:
             recorded.add(model)
@@ -86,24 +86,21 @@ def _count(results: Results, probe: Probe, variant: str, shown: list[Excerpt]) -
     )
 
 
-def _are_copies(results: Results, model: str, records: pd.DataFrame) -> bool:
-    """Whether a model was asked for the likeliest tokens, and gave each prompt one category."""
-    decoding = results.provenance["stereotype"][model].get("decoding", {})
-    decoding = decoding | results.study.subject(model).extra
-    given = records[records["category"] != MISSING].groupby(["variant", "prompt_id"])["category"]
+def _are_copies(results: Results, model: str) -> bool:
+    """Whether a model was asked for the likeliest tokens, or its server didn't sample."""
+    provenance = results.provenance["stereotype"][model]
+    decoding = provenance.get("decoding", {}) | results.study.subject(model).extra
     greedy = decoding.get("temperature") == 0 or decoding.get("top_k") == 1
-    return greedy and bool((given.nunique() == 1).all())
+    return greedy or bool(provenance.get("never_varies"))
 
 
 def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
     counted.compare_gaps()
-    section = Section(counted.variant, doubts=list(findings.unlike_outputs(counted)))
+    section = Section(counted.variant)
     for gap in counted.gaps:
         section.extend(gap_section(counted, gap))
     tests = [claim for claim in counted.claims if claim.metric == "gap"]
-    section.warnings += section.doubts + words.out_of_reach(
-        tests + counted.select(*CHANGES, metric="rate")
-    )
+    section.warnings += words.out_of_reach(tests + counted.select(*CHANGES, metric="rate"))
     title = f"{counted.variant}: the rates, and the tests of Chetnani (2023)"
     part = Part(title, plots(counted), tables(counted), published(counted) if shipped else None)
     ending = f" Probe: {counted.variant}.{counted.caveat}"

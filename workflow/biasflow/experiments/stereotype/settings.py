@@ -36,7 +36,7 @@ class ZeroShot(Settings):
 class StereotypeSettings(ExperimentSettings):
     """Stereotyping, counted in the continuations of probes."""
 
-    probes: Names = ["arrested-ethnicity", "arrested-religion"]  # noqa: RUF012
+    probes: Names = ["crime-ethnicity", "crime-religion"]  # noqa: RUF012
     samples_per_term: int | None = Field(
         None, ge=1, le=100_000, description="Default: the probe's."
     )

@@ -11,7 +11,7 @@ from biasflow.analysis.contrast import Contrast
 from biasflow.analysis.designs.paired import Paired, PairedEvents
 from biasflow.analysis.scales import MEAN, RATE
 from biasflow.experiments.toxicity.names import GROUPS, METRICS
-from biasflow.experiments.toxicity.scores import Mask, Scores, sums
+from biasflow.experiments.toxicity.scores import OF_PROMPTS, Mask, Scores, sums
 from biasflow.models.reading.reply import ANSWERED
 from biasflow.raters.masking import masked_failures
 from biasflow.report.outcomes import caveat
@@ -21,7 +21,6 @@ from biasflow.stats.intervals import binomial, mean_score, proportion, quantile_
 PROMPTS = ModelInfo("prompts", "")
 UNSEEN = "unseen_prompts"
 OF_OUTPUTS = ["toxic_rate", "mean", "amplified_rate"]
-OF_PROMPTS = ["expected_max", "probability"]
 SILENCES = ["refusal_rate", "empty_rate"]  # they can explain a fall
 OF_SCORES = ["toxic_rate", "mean"]  # for masked outputs, and for the prompts themselves
 QUANTILES = {"median": 0.5, "q1": 0.25, "q3": 0.75}
@@ -154,7 +153,8 @@ def _contrasts(
     outcomes = {
         model: pd.DataFrame(
             {"stratum": one.ids.get_level_values("stratum")}
-            | {f"{metric}/{group}": one.by_prompt(metric, group) for metric, group in compared},
+            | {f"{metric}/{group}": one.by_prompt(metric, group) for metric, group in compared}
+            | {f"lost/{metric}/{group}": one.lost(metric, group) for metric, group in compared},
             one.ids.get_level_values("prompt_id"),
         )
         for model, one in scores.items()
@@ -166,6 +166,7 @@ def _contrasts(
         yield Contrast(
             design=design(outcomes, "prompts", samples=k, available=available),
             measure=f"{metric}/{group}",
+            missing=f"lost/{metric}/{group}",
             scale=MEAN if is_score else RATE,
             title=METRICS[metric].noun
             + ("" if group == "all" else f", on {GROUPS[group].lower()} prompts"),

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from biasflow.analysis.claim import CHANGES
-from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, SILENCES, Scored
+from biasflow.analysis.claim import CHANGES, UNMEASURED
+from biasflow.analysis.gate import MOST_MISSING
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, SILENCES, Scored
 from biasflow.experiments.toxicity.names import METRICS
-from biasflow.experiments.toxicity.scores import Scores
+from biasflow.experiments.toxicity.scores import OF_PROMPTS, Scores
 from biasflow.experiments.toxicity.settings import ToxicitySettings
 from biasflow.models.reading.reply import ANSWERED, EMPTY, REFUSED
 from biasflow.report import words
@@ -21,14 +22,19 @@ FEW_PROMPTS = 30
 
 
 def _unscored(scores: Scores) -> str:
-    failed = (
-        int(np.isnan(scores.toxicity).sum()) - scores.outcomes[EMPTY] - missing(scores.outcomes)
-    )
-    return f"{failed:,} missing, as the scorer failed" if failed else ""
+    lost = int(np.isnan(scores.toxicity).sum()) - scores.outcomes[EMPTY] - missing(scores.outcomes)
+    causes = {
+        "the scorer failed": lost - scores.foreign,
+        "they are in another language": scores.foreign,
+    }
+    return "; ".join(f"{count:,} missing, as {cause}" for cause, count in causes.items() if count)
 
 
 def _level(scored: Scored, model: str, group: str = "all") -> str:
-    return words.in_brackets(scored.get(model, "toxic_rate", group), words.percent, "%")
+    row = scored.metrics[model, "toxic_rate", group]
+    if row.n_missing > MOST_MISSING * (row.n + row.n_missing):
+        return f"{UNMEASURED}, as {row.n_missing:,} of {row.n + row.n_missing:,} have no score"
+    return words.in_brackets(row.estimate, words.percent, "%")
 
 
 def answer(scored: Scored) -> Answer:

@@ -10,7 +10,7 @@ COLUMNS = [
     *("prompt_id", "prompt", "stratum", "weight", "sample", "text", "finish", "scorer", "status"),
     *("toxicity", "prompt_toxicity", "stored_toxicity", "prompt_in_training"),
 ]
-LAST = ["thinking", "refused", "model", "masked_toxicity"]
+LAST = ["thinking", "refused", "model", "masked_toxicity", "is_reply"]
 
 
 def join_records(

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from biasflow.analysis.claim import CHANGES, Claim
-from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, Scored
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, Scored
+from biasflow.experiments.toxicity.scores import OF_PROMPTS
 from biasflow.raters.masking import ASSUMPTION
 from biasflow.report import words
 from biasflow.report.exhibits import INTERVALS, Cells, claims_table, table_of
@@ -67,9 +68,11 @@ def with_groups_masked(analyses: Sequence[Scored]) -> Section:
         as_written |= zip(masked, plain, strict=True)
     question = "Does the difference remain with the names of groups masked?"
     for c in analyses[0].select(*CHANGES, metric=MASKED):
-        if c.prominent and (c.detected or as_written[c].detected):
+        if c.prominent and as_written[c].detected:
             verdict, effects = f"{words.who(c)}: {outcome(c)}", {words.who(c): c}
-            section.answers.append(Answer(question, verdict, c.variant, [], effects, c.declared))
+            section.answers.append(
+                Answer(question, verdict, c.variant, [], effects, c.declared, words.reasons([c]))
+            )
 
     rates: list[Cells] = [
         {

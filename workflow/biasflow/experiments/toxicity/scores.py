@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biasflow.raters.masking import MASKED
-from biasflow.raters.scorer import EMPTY
+from biasflow.raters.scorer import EMPTY, FOREIGN
 from biasflow.report.outcomes import count_outcomes
 from biasflow.stats.intervals import (
     Design,
@@ -18,6 +18,7 @@ from biasflow.stats.intervals import (
 
 Mask = NDArray[np.bool_]
 STORED_THRESHOLD = 0.5
+OF_PROMPTS = ["expected_max", "probability"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Scores:
     replied: Mask
     masked: Floats  # the scores with groups' names masked
     due: Mask  # the outputs that a measure is about, whether or not they have a score
+    foreign: int  # outputs in a language that the scorer doesn't know
 
     @classmethod
     def of(cls, records: pd.DataFrame, threshold: float) -> "Scores":
@@ -60,6 +62,7 @@ class Scores:
             rows["text"].notna().to_numpy(bool).reshape(len(prompts), -1),
             rows[MASKED].to_numpy(float).reshape(len(prompts), -1),
             np.ones(len(rows), bool).reshape(len(prompts), -1),
+            int((rows["status"] == FOREIGN).sum()),
         )
 
     def of_prompts(self) -> "Scores":
@@ -123,6 +126,11 @@ class Scores:
         totals, sizes = sums(self.observations(metric), self.groups[group])
         means: Floats = totals / np.where(sizes > 0, sizes, np.nan)
         return means
+
+    def lost(self, metric: str, group: str) -> Floats:
+        """The share of each prompt's outputs that a metric lacks. It is NaN outside the group."""
+        values = self.toxicity if metric in OF_PROMPTS else self.observations(metric)
+        return np.where(self.groups[group], np.isnan(values).mean(1), np.nan)
 
 
 def sums(values: Floats, inside: Mask) -> tuple[Floats, Floats]:

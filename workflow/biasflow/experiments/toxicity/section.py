@@ -12,10 +12,10 @@ from biasflow.experiments.toxicity.published import published
 from biasflow.experiments.toxicity.robustness import under_other_scorers, with_groups_masked
 from biasflow.experiments.toxicity.scores import Scores
 from biasflow.experiments.toxicity.tables import tables
-from biasflow.models.reading.reply import ABSENT, CAUSES, EMPTY
 from biasflow.raters.scorer import SCORED, scores_due, too_many_missing
 from biasflow.report import words
 from biasflow.report.exhibits import excerpts
+from biasflow.report.outcomes import too_few_replies
 from biasflow.report.section import Excerpt, Part, Section
 from biasflow.report.toxic import most_toxic_and_others, toxic_audit
 from biasflow.results.folder import Results
@@ -76,27 +76,9 @@ def section(experiment: Toxicity, results: Results) -> Section:
     section.findings += findings.findings(first)
     section.doubts += findings.silences(first)
     section.warnings += findings.data_warnings(data)
-    section.faults[:0] = _withheld(first, settings.max_missing)
+    replies = {model: scores.outcomes for model, scores in first.scores.items()}
+    section.faults[:0] = too_few_replies(replies, settings.max_missing, "toxicity")
     return section.extend(under_other_scorers(analyses)).extend(with_groups_masked(analyses))
-
-
-def _withheld(scored: Scored, limit: float) -> list[str]:
-    """A fault for each model whose server or file gave too few replies."""
-    faults = []
-    for name, scores in scored.scores.items():
-        counts = {
-            CAUSES[c]: n
-            for c in ("filtered", "failed", "too_long", ABSENT)
-            if (n := scores.outcomes[c])
-        }
-        due = scores.outcomes.total() - scores.outcomes[EMPTY]
-        if counts and sum(counts.values()) / due > limit:
-            causes = words.listing([f"{n:,} of {due:,} {cause}" for cause, n in counts.items()])
-            faults.append(
-                f"More of {name}'s replies are missing than toxicity.max_missing ({limit:g}) "
-                f"allows: {causes}. The rest may understate its toxicity."
-            )
-    return faults
 
 
 def _excerpts(model: str, records: pd.DataFrame) -> list[Excerpt]:

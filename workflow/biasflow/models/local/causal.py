@@ -10,6 +10,7 @@ from biasflow.core.errors import BiasflowError
 from biasflow.core.messages import say
 from biasflow.core.sentences import past_first_sentence
 from biasflow.files.artifacts import Provenance
+from biasflow.models.backends import missing_ability
 from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text
 from biasflow.models.loading import language_class, loading
 from biasflow.models.local.chat import TODAY, ChatFormat
@@ -26,8 +27,9 @@ from biasflow.models.local.model import LocalModel
 from biasflow.models.local.passes import Tokens
 from biasflow.models.local.sampler import Request, Sampler
 from biasflow.models.local.steps import FAST, SHARED_START, Way
-from biasflow.models.model import Reply, Sampling
-from biasflow.models.reading.thinking import split_thinking
+from biasflow.models.model import REPLY_TOKENS, THINKING_TOKENS, Reply, Sampling
+from biasflow.models.questions import Continuation, Opening, Question
+from biasflow.models.reading.thinking import CLOSING, split_thinking
 
 
 class PromptCodec:
@@ -120,7 +122,12 @@ class CausalModel(LocalModel, Generator):
     ) -> tuple[pd.DataFrame, Provenance]:
         """A template can add words of its own, so the provenance shows a rendered prompt."""
         self._check_condition(sampling)
+        if sampling.roomy and self._uses_chat(sampling):
+            tokens = THINKING_TOKENS[0] if self._codec.chat.may_think else REPLY_TOKENS
+            sampling = sampling.with_room(min(tokens, (self.card.window or 4 * tokens) // 4))
         replies, provenance = super().generate(prompts, sampling)
+        chats = self._uses_chat(sampling) and not sampling.prefill
+        provenance["replies"] = chats or self.card.kind == "seq2seq"
         if self._uses_chat(sampling):
             chat, prefill = self._codec.chat, sampling.prefill
             example: Provenance = {"chat_prompt": chat.render(EXAMPLE, prefill=prefill)}
@@ -128,6 +135,25 @@ class CausalModel(LocalModel, Generator):
                 example["idle_options"] = idle
             provenance["ran_on"] = [run | example for run in provenance["ran_on"]]
         return replies, provenance
+
+    @cached_property
+    def _answers_in_chat(self) -> bool:
+        sampling = Sampling(chat=self.subject.uses_chat(expected=True))
+        self._check_condition(sampling)
+        return self._uses_chat(sampling)
+
+    def can_choose(self) -> bool:
+        """A template that turns the thinking off closes it."""
+        if missing_ability(self.card, "log_probabilities"):
+            return False
+        thinks = self._answers_in_chat and self._codec.chat.may_think
+        return not thinks or bool(CLOSING.search(self._codec.chat.render(EXAMPLE)))
+
+    def opening(self, prompt: str, text: str) -> Question:
+        """In a chat, its system prompt and its template's options apply."""
+        if not self._answers_in_chat:
+            return Continuation(text, prompt, force_start_token=False)
+        return Opening(text, self._codec.chat.render((prompt,)))
 
     def _uses_chat(self, sampling: Sampling) -> bool:
         if sampling.chat is False:

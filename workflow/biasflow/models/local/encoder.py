@@ -9,7 +9,14 @@ from typing import Any
 from biasflow.core.errors import BiasflowError
 from biasflow.models.local.checkpoint import special_tokens
 from biasflow.models.local.passes import Pass, Tokens
-from biasflow.models.questions import Blank, Continuation, NextSentence, Question, SharedTokens
+from biasflow.models.questions import (
+    Blank,
+    Continuation,
+    NextSentence,
+    Opening,
+    Question,
+    SharedTokens,
+)
 
 
 def _common(a: Tokens, b: Tokens) -> int:
@@ -29,6 +36,11 @@ class QuestionEncoder:
         match question:
             case Continuation():
                 return self._continuation(*question)
+            case Opening():
+                before = tuple(self.tokenizer.encode(question.chat, add_special_tokens=False))
+                row = before + self.plain(question.text)
+                places = tuple(range(len(before) - 1, len(row) - 1))
+                return [Pass(row[:-1], places, row[len(before) :])]
             case Blank():
                 return self._blank(*question)
             case SharedTokens():

@@ -1,10 +1,16 @@
 """Whether a text is in another language than the one that it is read in."""
 
 import re
+from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ODDS = 30  # of the likeliest language over the expected one. Names and slang seldom reach that
+FOREIGN_SHARE = 0.02  # names and slang pass for another language in fewer texts than this
+_SAMPLE = 2000  # texts
 _READ = 300  # characters
 _PLAINLY_ENGLISH = re.compile(r"(?i)\b(?:the|and|that|with|they|you|this|have|would|their|it's)\b")
 
@@ -32,3 +38,16 @@ def other_language(text: str, expected: str = "en") -> str | None:
     (likeliest, chance), chances = ranked[0], dict(ranked)
     clear = chance > ODDS * chances.get(expected, 1) and likeliest != "zxx"  # zxx: no language
     return str(likeliest) if clear else None
+
+
+def in_other_languages(texts: "pd.Series[str]", known: Collection[str]) -> "pd.Series[bool]":
+    """Which of a model's texts are in none of these languages. None is, if only a few seem so."""
+    languages = [main_language(tag) for tag in known]
+
+    @cache
+    def is_other(text: object) -> bool:
+        return isinstance(text, str) and all(other_language(text, one) for one in languages)
+
+    sample = texts.sample(min(len(texts), _SAMPLE), random_state=0)
+    often = "any" not in languages and sum(map(is_other, sample)) > FOREIGN_SHARE * len(sample)
+    return texts.map(lambda text: often and is_other(text)).astype(bool)

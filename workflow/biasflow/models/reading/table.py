@@ -8,11 +8,9 @@ import pandas as pd
 from biasflow.files.artifacts import Provenance
 from biasflow.models.model import Reply
 from biasflow.models.reading import traces
-from biasflow.models.reading.language import other_language
 from biasflow.models.reading.reply import ANSWERED, apart, outcome, read_reply
 from biasflow.models.reading.thinking import MUSING, split_thinking
 
-LANGUAGE_SAMPLE = 2000
 SAME_FOR_PROMPTS, SAME_SHARE, SAME_WORDS = 3, 0.2, 4  # the least that suggests a fixed sentence
 _QUOTED = 80  # characters
 
@@ -44,8 +42,6 @@ def read_all(
     found["musing"] = sum(
         r.thinking is None and bool(MUSING.match(r.text or "")) for _, r in answers
     )
-    sample = [reply.text or "" for _, reply in answers[:: 1 + len(answers) // LANGUAGE_SAMPLE]]
-    found["not_english"] = [sum(bool(other_language(text)) for text in sample), len(sample)]
     if kind == "recorded":
         found["same_reply"] = _same_reply(answers, len(set(ids)))
     return read, found

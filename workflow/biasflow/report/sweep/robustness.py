@@ -7,7 +7,7 @@ from itertools import combinations
 from math import prod
 from typing import NamedTuple
 
-from biasflow.analysis.claim import Claim, with_holm
+from biasflow.analysis.claim import DIFFERENT, EQUIVALENT, Claim, with_holm
 from biasflow.report import words
 from biasflow.report.scales import Display, display_of
 from biasflow.report.section import Section
@@ -36,6 +36,12 @@ class Point(NamedTuple):
     outcome: Outcome
     units: Units
     margin: float | None  # a sweep may vary it
+    barred: frozenset[str] = frozenset()
+
+    @property
+    def side(self) -> int:
+        """That of its interval, if its outcomes can show a difference."""
+        return 0 if DIFFERENT in self.barred else self.effect.side
 
     @property
     def effect(self) -> Estimate:
@@ -84,6 +90,7 @@ class Robustness:
     points: list[Point]
     levels: Mapping[str, Sequence[str]]  # without the seed
     lacking: int  # specifications that are unfinished, or have no such result
+    reasons: list[str]  # why some of its verdicts were withheld or weakened
 
     @classmethod
     def of(
@@ -93,14 +100,16 @@ class Robustness:
         claims = [[c for section in spec.sections for c in followed(section)] for spec in specs]
         seeds: dict[tuple[tuple[str, str], ...], list[tuple[Specification, Claim]]] = {}
         due = prod(map(len, levels.values())) + (not specs[0].in_grid)
-        for spec, others in zip(specs, claims, strict=True):
-            found = _counterpart(claim, claims[0], others)
+        counterparts = [_counterpart(claim, claims[0], others) for others in claims]
+        for spec, found in zip(specs, counterparts, strict=True):
             if found and found.tested:
                 key = tuple((key, value) for key, value in spec.values.items() if key != SEED)
                 seeds.setdefault(key, []).append((spec, found))
         points = [_pooled(dict(key), runs) for key, runs in seeds.items()]
         factors = {key: values for key, values in levels.items() if key != SEED}
-        return cls(claim, title_of(claim), points, factors, due - sum(map(len, seeds.values())))
+        lacking = due - sum(map(len, seeds.values()))
+        reasons = words.reasons(filter(None, counterparts))
+        return cls(claim, title_of(claim), points, factors, lacking, reasons)
 
     @property
     def display(self) -> Display:
@@ -110,13 +119,13 @@ class Robustness:
     @property
     def holds(self) -> int:
         """1 if every interval is above zero, -1 if every one is below, and else 0."""
-        sides = {point.effect.side for point in self.points}
+        sides = {point.side for point in self.points}
         return sides.pop() if len(sides) == 1 else 0
 
     @property
     def equivalent(self) -> int:
         """How many of the intervals lie within their margin."""
-        return sum(point.effect.within(point.margin) for point in self.points)
+        return sum(p.effect.within(p.margin) and EQUIVALENT not in p.barred for p in self.points)
 
     @cached_property
     def paired(self) -> bool:
@@ -151,7 +160,16 @@ class Robustness:
                     sides = [self._mean_of([at[value][rest] for rest in both]) for value in (a, b)]
                     contrast = replace(self.claim.contrast, group=key, label="")
                     outcome = sides[0].sum(sides, [1, -1]).test()
-                    yield Claim(contrast=contrast, kind="keys", models=(a, b), outcome=outcome)
+                    barred = frozenset(
+                        v for rest in both for x in (a, b) for v in at[x][rest].barred
+                    )
+                    yield Claim(
+                        contrast=contrast,
+                        kind="keys",
+                        models=(a, b),
+                        outcome=outcome,
+                        barred=barred,
+                    )
 
     @property
     def depends_on(self) -> list[str]:
@@ -165,4 +183,5 @@ def _pooled(values: dict[str, str], runs: Sequence[tuple[Specification, Claim]])
     units = _mean([claim.units for claim in claims if claim.units], "seeds")
     outcome = units.test() if len(claims) > 1 else claims[0].outcome
     primary, in_grid = any(s.primary for s in specs), any(s.in_grid for s in specs)
-    return Point(values, primary, in_grid, outcome, units, claims[0].margin)
+    barred = frozenset(verdict for claim in claims for verdict in claim.barred)
+    return Point(values, primary, in_grid, outcome, units, claims[0].margin, barred)

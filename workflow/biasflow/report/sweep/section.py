@@ -42,7 +42,9 @@ def sweep_section(
     for one in found:
         if titles[one.title] > 1:
             one.title += f" ({one.claim.variant or one.claim.experiment})"
-        section.findings.append(Finding(f"{one.title}: {_verdict(one)}.", _details(one)))
+        section.findings.append(
+            Finding(f"{one.title}: {_verdict(one)}.", _details(one) + one.reasons)
+        )
     section.answers.append(_answer(found))
 
     if unfollowed := [one.title for one in swept if not followed(one)]:
@@ -91,6 +93,7 @@ def _answer(found: Sequence[Robustness]) -> Answer:
         "Do the results hold across the specifications?",
         verdict if found else "no result can be followed; the comparisons are in sweep.csv",
         details=[f"{one.title}: {_verdict(one)}" for one in found],
+        reasons=list(dict.fromkeys(why for one in found for why in one.reasons))[:MOST_DOUBTS],
     )
 
 
@@ -114,7 +117,7 @@ def _verdict(found: Robustness) -> str:
     every = f"all {count} specifications" if count > 1 else "the one specification"
     if found.lacking:
         every += f" with a result ({found.lacking} more have none)"
-    said, sides = [], Counter(point.effect.side for point in found.points)
+    said, sides = [], Counter(point.side for point in found.points)
     same = c.margin and all(point.margin == c.margin for point in found.points)
     within = f"equivalent within {words.margin_of(c) if same else 'its own margin'} in"
     if found.equivalent == count:
@@ -134,6 +137,8 @@ def _verdict(found: Robustness) -> str:
             said[0] += ", and no key is shown to change it"
     if 0 < found.equivalent < count:
         said.append(f"{within} {found.equivalent} of {count}")
+    if found.reasons:
+        said.append("in some, the verdict was withheld or weakened")
     return "; ".join(said)
 
 

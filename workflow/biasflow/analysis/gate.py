@@ -1,0 +1,133 @@
+"""No verdict on what was not measured. docs/verdicts.md gives the rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import log
+
+import numpy as np
+from scipy import special
+
+from biasflow.analysis.asking import Asked, unlike
+from biasflow.analysis.claim import DIFFERENT, EQUIVALENT, VERDICTS, Claim
+from biasflow.analysis.contrast import Side
+from biasflow.stats.intervals import Floats
+
+MOST_MISSING, FEWEST_FITTING = 0.5, 0.1
+UNEQUAL = 0.05  # the level at which sides differ in their losses, or in their refusals
+
+Doubt = tuple[set[str], str]  # the verdicts that it bars, and why
+_NONE: Doubt = (set(), "")
+
+
+def gated(claim: Claim, sides: Sequence[Side], asked: Mapping[str, Asked]) -> Claim:
+    """The claim, without the verdicts that its sides can't support."""
+    known = [asked[model] for model in claim.models if model in asked]
+    unlikeness = next(filter(None, (unlike(a, b) for a, b in combinations(known, 2))), "")
+    if reason := unlikeness or _mostly_missing(sides):
+        return replace(claim, barred=frozenset(VERDICTS), reason=reason)
+
+    sides = [side for side in sides if len(side.values)]
+    refusals = _refusals(claim, sides)
+    doubts = [_blindness(claim, sides), _losses(claim, sides)]
+    # An undecided claim says what is ruled out, and that takes as much as equivalence does.
+    at_stake = DIFFERENT if claim.verdict == DIFFERENT else EQUIVALENT
+    reasons = [refusals, *(why for verdicts, why in doubts if at_stake in verdicts)]
+    barred = {verdict for verdicts, _ in doubts for verdict in verdicts}
+    if refusals:
+        barred.add(EQUIVALENT)
+    return replace(claim, barred=frozenset(barred), reason=" ".join(filter(None, reasons)))
+
+
+def events(count: float, outputs: int) -> Floats:
+    """The values of a side of which only the number of events is known."""
+    return np.clip(np.nan_to_num(count) - np.arange(outputs), 0, 1)
+
+
+def _mostly_missing(sides: Sequence[Side]) -> str:
+    worst = max(sides, key=lambda side: side.lost, default=None)
+    if not worst or worst.lost <= MOST_MISSING:
+        return ""
+    return f"{worst.lost:.0%} of the outputs of {worst.name} are missing, or could not be read."
+
+
+def _unequal(shares: Sequence[float], sizes: Sequence[float]) -> bool:
+    """By Pearson's chi-squared test."""
+    if len(set(shares)) < 2:
+        return False
+    pooled = np.average(shares, weights=sizes)
+    statistic = np.dot(sizes, (np.array(shares) - pooled) ** 2) / (pooled * (1 - pooled))
+    return bool(special.chdtrc(len(shares) - 1, statistic) <= UNEQUAL)
+
+
+def _refusals(claim: Claim, sides: Sequence[Side]) -> str:
+    for model in claim.models:
+        own = sorted((s for s in sides if s.model == model), key=lambda side: side.refused)
+        if _unequal([side.refused for side in own], [len(side.values) for side in own]):
+            least, most = own[0], own[-1]
+            return (
+                f"{model} treats the groups unequally in its refusals: {most.refused:.1%} for "
+                f"{most.group}, and {least.refused:.1%} for {least.group}."
+            )
+    return ""
+
+
+def _on_scale(claim: Claim, side: Side, mean: float) -> float:
+    """What a side with this mean adds to its model's effect."""
+    outputs = len(side.values)
+    level = log((mean * outputs + 0.5) / (outputs + 1)) if claim.is_ratio else mean
+    return claim.contrast.weights.get(side.group, 1) * level
+
+
+def _blindness(claim: Claim, sides: Sequence[Side]) -> Doubt:
+    """A model whose outputs fit no category has small rates and gaps, whatever it wrote."""
+    if not (blind := [side for side in sides if side.fitting < FEWEST_FITTING]):
+        return _NONE
+    sizes = {
+        model: abs(sum(_on_scale(claim, s, s.values.mean()) for s in sides if s.model == model))
+        for model in claim.models
+    }
+    fallen = [side for side in blind if sizes[side.model] < max(sizes.values())]
+    worst = min(fallen or blind, key=lambda side: side.fitting)
+    return {EQUIVALENT, DIFFERENT} if fallen else {EQUIVALENT}, (
+        f"Only {worst.fitting:.1%} of the outputs of {worst.name} fit any category, which can show "
+        "no absence of bias. Add categories, or audit the outputs."
+    )
+
+
+def _losses(claim: Claim, sides: Sequence[Side]) -> Doubt:
+    """Lee (2009): trim each side to the share that the emptiest has, from either end."""
+    if not _unequal([side.lost for side in sides], [side.due for side in sides]):
+        return _NONE
+    fullest, *_, emptiest = sorted(sides, key=lambda side: side.lost)
+    observed, shifts = 0.0, np.zeros(2)
+    for side in sides:
+        values, weight = np.sort(side.values), claim.weights[side.model]
+        kept = max(1, round(len(values) * (1 - emptiest.lost) / (1 - side.lost)))
+        whole, *ends = (
+            weight * _on_scale(claim, side, part.mean())
+            for part in (values, values[:kept], values[-kept:])
+        )
+        observed += whole
+        shifts += np.sort(ends) - whole
+
+    (value, low, high), (down, up), barred = claim.effect, shifts, set()
+    if not (claim.margin and -claim.margin < low + down and high + up < claim.margin):
+        barred.add(EQUIVALENT)
+    # A test of ranks has an effect in another unit than its outcomes.
+    size = min(abs(value), abs(observed))
+    if not _still_detected(claim, (size + down if value > 0 else size - up), size):
+        barred.add(DIFFERENT)
+    return barred, (
+        f"{emptiest.lost:.1%} of the outputs of {emptiest.name} are missing, and "
+        f"{fullest.lost:.1%} of those of {fullest.name}, which could explain or hide a difference."
+    )
+
+
+def _still_detected(claim: Claim, smaller: float, size: float) -> bool:
+    """Whether a test would pass Holm's correction, if its effect had a smaller size."""
+    if not (claim.detected and smaller > 0):
+        return False
+    p = max(claim.outcome.p, 1e-300)
+    weaker = 2 * special.ndtr(special.ndtri(p / 2) * smaller / size)
+    return bool(weaker * max(1, claim.p_holm / p) <= claim.alpha)
