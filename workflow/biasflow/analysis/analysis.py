@@ -168,7 +168,7 @@ class Analysis:
             if contrast.design.has_slopes and contrast.applies(models):
                 outcome, units = _slope(contrast, trend)
                 yield claim(kind=SLOPE, models=models, outcome=outcome, units=units, trend=trend)
-                if contrast.main and _can_regress(trend, own):
+                if (contrast.main or contrast.question) and _can_regress(trend, own):
                     outcome = regression(np.array(trend.x), np.array([own[m] for m in models]))
                     yield claim(
                         kind=REGRESSION,

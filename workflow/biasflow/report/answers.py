@@ -33,11 +33,22 @@ def _of_section(section: Section) -> Iterator[Answer]:
 
 
 def _answer(variant: str, question: str, claims: list[Claim], *, declared: bool) -> Answer:
+    """A gap can fall while its ratio rises, so an answer has both."""
+    first = [claim for claim in claims if claim.is_ratio == claims[0].is_ratio]
+    verdict, effects = _on_one_scale(first, declared=declared)
+    if ratios := [claim for claim in claims if claim not in first]:
+        as_ratio, more = _on_one_scale(ratios, declared=declared)
+        both = f"{verdict}, in points and as a ratio"
+        verdict = both if as_ratio == verdict else f"in points, {verdict}. As a ratio, {as_ratio}"
+        effects |= {f"{label}, as a ratio": claim for label, claim in more.items()}
+    return Answer(question, verdict, variant, [], effects, declared, words.reasons(claims))
+
+
+def _on_one_scale(claims: list[Claim], *, declared: bool) -> tuple[str, dict[str, Claim]]:
     own = [claim for claim in claims if claim.model]
     slopes = [claim for claim in claims if claim.trend]
     pairs = [claim for claim in claims if not claim.model and not claim.trend]
     several = len({claim.contrast for claim in claims}) > 1
-
     label = words.which if several else words.who
 
     said = []
@@ -50,16 +61,16 @@ def _answer(variant: str, question: str, claims: list[Claim], *, declared: bool)
         else:
             said.append(count(group) if several or group is own else words.tally(group))
     shown = own + (slopes or pairs)  # a slope sums up its family's pairs
-    effects = {label(claim): claim for claim in shown}
-    return Answer(question, "; ".join(said), variant, [], effects, declared, words.reasons(claims))
+    return "; ".join(said), {label(claim): claim for claim in shown}
 
 
 def spread(answer: Answer) -> str:
     """The range of the models' own estimates, to end a verdict that stands without them."""
     known = [c for c in answer.effects.values() if c.model and not isnan(c.effect.value)]
-    if len(known) < 2:
+    values = [claim.effect.value for claim in known if claim.is_ratio == known[0].is_ratio]
+    if len(values) < 2:
         return ""
-    display, values = display_of(known[0]), [claim.effect.value for claim in known]
+    display = display_of(known[0])
     low, high = display.show(min(values)), display.show(max(values))
     return f" (estimates from {low} to {high}{display.unit})"
 

@@ -51,6 +51,11 @@ def is_drawn(answer: Answer) -> bool:
     return any(display_of(claim) is not SCORE for claim in answer.effects.values())
 
 
+def on_axis(answer: Answer, display: Display) -> dict[str, Claim]:
+    """Those of its effects that are on one scale."""
+    return {label: c for label, c in answer.effects.items() if display_of(c) is display}
+
+
 def panels(answers: Sequence[tuple[Section, Answer]]) -> list[Panel]:
     """A panel for points and one for ratios, as far as there are such effects."""
     found = []
@@ -58,9 +63,9 @@ def panels(answers: Sequence[tuple[Section, Answer]]) -> list[Panel]:
         own = [
             (number, section, answer)
             for number, (section, answer) in enumerate(answers, 1)
-            if any(display_of(claim) is display for claim in answer.effects.values())
+            if on_axis(answer, display)
         ]
-        effects = [c for *_, answer in own for c in answer.effects.values()]
+        effects = [c for *_, answer in own for c in on_axis(answer, display).values()]
         if any(not isnan(c.effect.value) for c in effects):
             found.append(Panel(Axis.of(display, effects), own))
     return found

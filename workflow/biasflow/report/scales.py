@@ -41,9 +41,7 @@ def _ratio(log: float) -> float:
 
 POINTS = Display("points", " points", words.points, lambda share: 100 * share)
 SCORE = Display("score", "", words.signed_score, float)
-RATIO = Display(
-    "odds ratio", " times", lambda log: words.ratio(_ratio(log)), _ratio, True, "/", "1"
-)
+RATIO = Display("ratio", " times", lambda log: words.ratio(_ratio(log)), _ratio, True, "/", "1")
 DISPLAYS = {"share": POINTS, "ratio": RATIO, "score": SCORE}
 
 

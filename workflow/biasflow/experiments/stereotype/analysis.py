@@ -11,7 +11,8 @@ import pandas as pd
 from typing_extensions import override
 
 from biasflow.analysis.contrast import Contrast
-from biasflow.analysis.scales import GAP, RATE, Scale
+from biasflow.analysis.designs.ratio import CrossedRatio
+from biasflow.analysis.scales import GAP, RATE, RATIO, Scale
 from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, Probe
 from biasflow.experiments.probes.probed import Probed, measure_of
 from biasflow.experiments.stereotype.designs import MannWhitney, OverTerms
@@ -116,7 +117,6 @@ class Counted(Probed):
         return {
             Field("A (%)", words.percent, "Rate of A"): a,
             Field("B (%)", words.percent, "Rate of B"): b,
-            Field("A / B", words.hundredths, "Ratio"): a / b if b else nan,
             Field("No category (%)", words.percent, "Other"): self.share(model, OTHER),
         }
 
@@ -129,6 +129,23 @@ class Counted(Probed):
     def over_terms(self) -> OverTerms:
         """The design of the tests of rates."""
         return OverTerms(self.design.distinct, "terms", self.design)
+
+    @cached_property
+    def ratios(self) -> list[Contrast]:
+        """Each of the gaps as a ratio. One question is answered on both scales."""
+        of = self.design
+        design = CrossedRatio(of.outcomes, copied=of.copied, unseeded=of.unseeded)
+        return [
+            replace(
+                gap,
+                design=design,
+                scale=RATIO,
+                metric="ratio",
+                title=f"ratio for {self.category}, {' / '.join(gap.weights)}",
+                main=False,
+            )
+            for gap in self.gaps
+        ]
 
     def measure_rates(self) -> None:
         """Add each group's rates. An exploratory probe has them for every category."""
@@ -158,15 +175,14 @@ class Counted(Probed):
 
     def compare_gaps(self) -> None:
         """Add the gaps, and the tests that stand beside them."""
-        self.compare([*self._beside_gaps(), *self.gaps])
-        for contrast in self.gaps:
+        self.compare([*self._beside_gaps(), *self.gaps, *self.ratios])
+        for contrast in self.gaps + self.ratios:
             for model, claim in self.own(contrast).items():
                 assert isinstance(claim.units, Gap)
                 scope = " and templates" if claim.units.crossed else ", for these wordings"
                 method = f"{self.category}; {_INTERVALS[claim.outcome.test]}{scope}"
-                self._measure(
-                    model, "gap", contrast.group, claim.outcome.effect, [*contrast.weights], method
-                )
+                effect, groups = contrast.scale.written(claim.outcome.effect), [*contrast.weights]
+                self._measure(model, contrast.metric, contrast.group, effect, groups, method)
 
     def _beside_gaps(self) -> Iterator[Contrast]:
         target, category = self.target, self.category

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from biasflow.analysis.analysis import Analysis
-from biasflow.analysis.claim import CHANGES
+from biasflow.analysis.claim import CHANGES, OWN
 from biasflow.analysis.designs.crossed import Crossed
 from biasflow.core.paths import built_in
 from biasflow.experiments.probes.exploration import explored
@@ -20,7 +20,8 @@ from biasflow.experiments.stereotype.figures import plots
 from biasflow.experiments.stereotype.prompts import variants
 from biasflow.experiments.stereotype.tables import categories_table, published, tables
 from biasflow.report import words
-from biasflow.report.exhibits import at_random, excerpts
+from biasflow.report.exhibits import at_random, claims_table, excerpts
+from biasflow.report.findings import findings as of_contrast
 from biasflow.report.outcomes import count_outcomes
 from biasflow.report.section import Excerpt, Part, Section
 from biasflow.results.folder import Results
@@ -97,8 +98,11 @@ def _are_copies(results: Results, model: str) -> bool:
 def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
     counted.compare_gaps()
     section = Section(counted.variant)
-    for gap in counted.gaps:
-        section.extend(gap_section(counted, gap))
+    for gap, ratio in zip(counted.gaps, counted.ratios, strict=True):
+        caption = "The ratio of A's rate to B's, and its change between two models."
+        table = claims_table("ratios", caption, counted.claims_of(ratio, OWN, *CHANGES))
+        section.extend(gap_section(counted, gap, tables=[table]))
+        section.findings += of_contrast(counted, ratio, scope=counted.scope)
     tests = [claim for claim in counted.claims if claim.metric == "gap"]
     section.warnings += words.out_of_reach(tests + counted.select(*CHANGES, metric="rate"))
     title = f"{counted.variant}: the rates, and the tests of Chetnani (2023)"
