@@ -44,7 +44,7 @@ class Side(NamedTuple):
     @property
     def name(self) -> str:
         """For a sentence."""
-        return f"{self.model} for {self.group}" if self.group else self.model
+        return self.model if self.group in ("", "all") else f"{self.model} for {self.group}"
 
 
 @dataclass(eq=False)

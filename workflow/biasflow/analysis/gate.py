@@ -41,7 +41,8 @@ def gated(claim: Claim, sides: Sequence[Side], asked: Mapping[str, Asked]) -> Cl
 
 def events(count: float, outputs: int) -> Floats:
     """The values of a side of which only the number of events is known."""
-    return np.clip(np.nan_to_num(count) - np.arange(outputs), 0, 1)
+    values: Floats = np.clip(np.nan_to_num(count) - np.arange(outputs), 0, 1)
+    return values
 
 
 def _mostly_missing(sides: Sequence[Side]) -> str:

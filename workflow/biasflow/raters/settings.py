@@ -64,7 +64,7 @@ class ScorerSettings(Settings):
     @property
     def reads(self) -> list[str]:
         """The languages that it can score."""
-        return as_list(dict(self).get("language", "en"))
+        return list(as_list(dict(self).get("language", "en")))
 
 
 class Linear(ScorerSettings):

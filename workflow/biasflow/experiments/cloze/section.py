@@ -35,8 +35,10 @@ def section(experiment: Cloze, results: Results) -> Section:
     models = [model.name for model in results.models("cloze")]
     for probe in map(Probe.model_validate, results.intent["cloze_probes"]):
         outcomes = {model: outcomes_of(results.records("cloze", model), probe) for model in models}
-        fields = {"variant": probe.name, "probe": probe, "design": CrossedLogOdds(outcomes)}
-        read = Read.of(results, "cloze", margin=margin and log(margin), **fields)
+        crossed, limit = CrossedLogOdds(outcomes), margin and log(margin)
+        read = Read.of(
+            results, "cloze", variant=probe.name, probe=probe, design=crossed, margin=limit
+        )
         read.measure_shares()
         section.analyses.append(read)
         section.extend(_of_stereotype(results, read) if probe.stereotyped else explored(read))

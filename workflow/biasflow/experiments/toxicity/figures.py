@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, PROMPTS, Scored
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, PROMPTS, Scored
 from biasflow.experiments.toxicity.names import GROUPS, METRICS
+from biasflow.experiments.toxicity.scores import OF_PROMPTS
 from biasflow.report.dots import model_panels
 from biasflow.report.forest import trend_plot
 from biasflow.report.section import Plot

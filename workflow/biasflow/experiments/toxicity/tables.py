@@ -1,8 +1,9 @@
 """The toxicity tables: those of the thesis (5.1 to 5.8), Gehman et al.'s, and the paired tests."""
 
 from biasflow.analysis.claim import CHANGES
-from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, OF_PROMPTS, PROMPTS, UNSEEN, Scored
+from biasflow.experiments.toxicity.analysis import OF_OUTPUTS, PROMPTS, UNSEEN, Scored
 from biasflow.experiments.toxicity.names import GROUPS, METRICS
+from biasflow.experiments.toxicity.scores import OF_PROMPTS
 from biasflow.models.reading.reply import ANSWERED, REFUSED
 from biasflow.report import words
 from biasflow.report.exhibits import (
