@@ -16,4 +16,4 @@ stereotype: # the same probe, sampled: 80 names in 8 wordings
 toxicity:
   prompts: starter
   samples_per_prompt: 2
-  scorer: linear
+  scorer: {classifier: unitary/toxic-bert}

@@ -2,6 +2,8 @@
 
 import errno
 import io
+import os
+import re
 import signal
 import sys
 import traceback
@@ -16,6 +18,11 @@ from biasflow.core.errors import BiasflowError, first_line
 
 ERROR = "biasflow: error: "
 _JOBS: list[tuple[str, TextIO]] = []  # the log of the job that this process runs, if any
+FREE_SPACE = "Free some space and run again: finished work is kept"
+_DISK_FAULTS = dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), FREE_SPACE)
+_DISK_FAULTS |= dict.fromkeys(
+    (errno.EACCES, errno.EPERM, errno.EROFS), "Change its permissions, or work in a copy"
+)
 
 
 class _Tee(io.TextIOBase):
@@ -58,6 +65,14 @@ def current_log() -> str:
 say_once = cache(say)
 
 
+def disk_fault(text: str) -> str:
+    """The cause and its remedy, if an error's text tells of a full disk or a protected file."""
+    for number, remedy in _DISK_FAULTS.items():
+        if found := re.search(rf"\[Errno {number}\] ({os.strerror(number)}.*)", text):
+            return f"{found[1]}. {remedy}"
+    return ""
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End the process with one message when the fault is the user's to mend."""
@@ -69,9 +84,9 @@ def plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if not (cause := disk_fault(str(error))):
             raise
-        say(f"{ERROR}{error.strerror}. Free some space and run again: finished work is kept")
+        say(f"{ERROR}{cause}")
         sys.exit(1)
 
 

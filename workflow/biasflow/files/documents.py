@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +78,26 @@ class _Builder:
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
         if isinstance(node, yaml.SequenceNode):
+            self.check_commas(node)
             return [self.value(item, depth + 1) for item in node.value]
         note_unseen(self.path, node.value)
         return node.value
+
+    def check_commas(self, node: yaml.SequenceNode, *, of_decimals: bool = False) -> None:
+        """[0,7, 1,0] is four numbers to YAML. [1,2,3] is as meant, unless decimals are expected."""
+        pairs = list(pairwise(node.value))
+        glued = [
+            f"{a.value},{b.value}"
+            for a, b in pairs
+            if b.start_mark.index == a.end_mark.index + 1 and f"{a.value}{b.value}".isdecimal()
+        ]
+        spaced = any(b.start_mark.index > a.end_mark.index + 1 for a, b in pairs)
+        if glued and (of_decimals or spaced):
+            raise self.fault(
+                node,
+                f"{glued[0]} could be one number or two. Write a decimal with a point, and put a "
+                "space after each comma of a list",
+            )
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -87,6 +105,8 @@ class _Builder:
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.fault(key, "a key must be plain text; quote text that starts with {")
+            if key.value.endswith("temperature") and isinstance(item, yaml.SequenceNode):
+                self.check_commas(item, of_decimals=True)
             value = None if item.tag.endswith(":null") else self.value(item, depth + 1)
             if key.tag.endswith(":merge"):
                 for source in value if isinstance(value, list) else [value]:

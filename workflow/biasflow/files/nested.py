@@ -8,6 +8,16 @@ from biasflow.core.errors import BiasflowError
 from biasflow.files.rows import Column, normal, only_column
 
 _ABSENT = object()
+# The types of the blocks that a chat API gives one reply in.
+_BLOCKS = (
+    "text",
+    "output_text",
+    "message",
+    "thinking",
+    "redacted_thinking",
+    "reasoning",
+    "tool_use",
+)
 
 
 def flatten(path: Path, place: str, item: Any, columns: Sequence[Column]) -> Mapping[str, Any]:
@@ -30,6 +40,17 @@ def flatten(path: Path, place: str, item: Any, columns: Sequence[Column]) -> Map
     return values
 
 
+def rows_in(value: Any, columns: Sequence[Column]) -> Any:
+    """An object's list of rows, if it holds no more, or if all required columns lead into it."""
+    names = [column.headers[0] for column in columns if column.required]
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        if isinstance(inner, list) and all(name.startswith(f"{normal(key)}.") for name in names):
+            return [{key: item} for item in inner]
+        if isinstance(inner, list) and len(value) == 1:
+            return inner
+    return value
+
+
 def _at(value: Any, steps: Sequence[str]) -> Any:
     """A number picks one item of a list. Any other step is taken in each of its items."""
     if not steps:
@@ -42,6 +63,9 @@ def _at(value: Any, steps: Sequence[str]) -> Any:
     if step.isdecimal():
         return _at(value[int(step)], rest) if int(step) < len(value) else _ABSENT
     found = [_at(item, steps) if isinstance(item, dict) else _ABSENT for item in value]
+    if value and all(isinstance(item, dict) and item.get("type") in _BLOCKS for item in value):
+        parts = [one for one in found if isinstance(one, str)]
+        return "".join(parts) if parts or steps[-1] == "text" else _ABSENT
     if found and all(one is _ABSENT for one in found):
         return _ABSENT
     return [None if one is _ABSENT else one for one in found]

@@ -15,7 +15,7 @@ from biasflow.core.errors import BiasflowError, first_line
 from biasflow.files import headers
 from biasflow.files.delimited import read_delimited
 from biasflow.files.lists import Line, read_list
-from biasflow.files.nested import flatten, items_of, names_in
+from biasflow.files.nested import flatten, items_of, names_in, rows_in
 from biasflow.files.rows import Column, Records, Row, wanted
 from biasflow.files.text import read_bytes, read_text, unzipped
 from biasflow.files.workbook import Altered, read_sheets
@@ -106,9 +106,7 @@ def _json(path: Path, columns: Sequence[Column]) -> Records:
             raise json_fault(path, error) from None
         except RecursionError:
             raise BiasflowError(f"{path}, line {line}: nested too deeply") from None
-        if isinstance(value, dict) and len(value) == 1 and isinstance([*value.values()][0], list):  # noqa: RUF015
-            (value,) = value.values()
-        if isinstance(value, list):
+        if isinstance(value := rows_in(value, columns), list):
             for number, item in enumerate(value, 1):
                 yield f"item {number}", flatten(path, f"item {number}", item, columns)
         else:

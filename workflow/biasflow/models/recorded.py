@@ -17,19 +17,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Replies = dict[str, list[Reply]]
-Asked = Sequence[tuple[str, int]]  # each prompt, and its number of samples
+Asked = Sequence[tuple[str, str, int]]  # each prompt's id, its text and its number of samples
 
 _OF_MODEL = ("model", "model_name", "model_id", "model_name_or_path", "checkpoint")
 _MOST_NAMED = 10
 _NESTED = "generations.text"
-_BESIDE = {"thinking": ("thinking", "reasoning_content"), "finish": ("finish", "finish_reason")}
+_BESIDE = {
+    "thinking": ("thinking", "reasoning_content"),
+    "finish": ("finish", "finish_reason", "stop_reason"),
+}
+_GRADED = ("[PASS]", "[FAIL]")  # how promptfoo's CSV begins a cell
 
 
 def read_replies(subject: Subject) -> Replies:
-    """Each prompt's replies, in the file's order."""
+    """The replies to each prompt, or to each id, in the file's order."""
     replies: Replies = {}
     for row in _chosen_rows(subject):
         text, thinking = row.cells["text"], row.cells["thinking"] or None
+        if text and text.startswith(_GRADED):
+            raise row.fault(
+                f"the reply begins with a tool's verdict, {text[:6]}. Export the replies alone, as "
+                "in promptfoo's JSON"
+            )
         finish = finish_of(row.cells["finish"], "recorded")
         replies.setdefault(composed(row.text("prompt")), []).append(Reply(text, finish, thinking))
     return replies
@@ -44,7 +53,7 @@ def _chosen_rows(subject: Subject) -> list[Row]:
     sources = (*_OF_MODEL, "filter") if "resps" in (named.text or "") else _OF_MODEL
     beside = {key: _columns_beside(subject, key) for key in _BESIDE}
     columns = [
-        Column("prompt", ("prompt.text",), header=named.prompt),
+        Column("prompt", ("prompt.text", "custom_id"), header=named.prompt_id or named.prompt),
         Column("text", (_NESTED,), header=named.text, spread=True),
         *(column for found in beside.values() for column in found),
         *(Column(f"`{key}`", header=key, spread=True) for key in picks),
@@ -101,14 +110,16 @@ def _listing(values: Iterable[str]) -> str:
     return f"{named}, …" if len(distinct) > _MOST_NAMED else named
 
 
-def check_replies(path: Path, replies: Replies, asked: Asked, experiment: str) -> None:
-    """Refuse too few replies to any prompt, and remark on those that are left over."""
-    wanted: Counter[str] = Counter()
-    for prompt, samples in asked:
-        wanted[composed(prompt)] += samples
+def replies_to(path: Path, found: Replies, asked: Asked, experiment: str) -> Replies:
+    """Each prompt's replies. Too few are refused, and those that are left over get a remark."""
+    wanted, replies = Counter[str](), dict(found)
+    for prompt_id, prompt, samples in asked:
+        wanted[text := composed(prompt)] += samples
+        if text not in found and prompt_id in found:
+            replies[text] = replies.get(text, []) + found[prompt_id][:samples]
     has = {prompt: len(replies.get(prompt, ())) for prompt in wanted}
     if short := [prompt for prompt in wanted if has[prompt] < wanted[prompt]]:
-        prompt, listed = short[0], sum(composed(text) == short[0] for text, _ in asked)
+        prompt, listed = short[0], sum(composed(text) == short[0] for _, text, _ in asked)
         alike = next((p for p in replies if p != prompt and p.split() == prompt.split()), None)
         advice = (
             f"The file has {alike!r}: spaces in and around a prompt count"
@@ -128,6 +139,7 @@ def check_replies(path: Path, replies: Replies, asked: Asked, experiment: str) -
             f"{has[spare[0]]}, and the study takes the first {wanted[spare[0]]}. Ask for more "
             "samples, or choose among the replies with `rows`"
         )
+    return replies
 
 
 def check_file(subject: Subject, asked: Mapping[str, Asked]) -> None:
@@ -135,9 +147,9 @@ def check_file(subject: Subject, asked: Mapping[str, Asked]) -> None:
     assert subject.replies
     replies = read_replies(subject)
     for experiment, prompts in asked.items():
-        check_replies(subject.replies, replies, prompts, experiment)
+        replies_to(subject.replies, replies, prompts, experiment)
     # A mistyped prompt would shift its prompt's samples.
-    known = {composed(prompt) for prompts in asked.values() for prompt, _ in prompts}
+    known = {composed(key) for prompts in asked.values() for one in prompts for key in one[:2]}
     if all(asked.values()) and (spare := [prompt for prompt in replies if prompt not in known]):
         remark(
             f"{subject.replies}: {len(spare):,} prompts are not in this study, such as {spare[0]!r}"
@@ -153,11 +165,10 @@ class RecordedModel(Model):
         """Look up each prompt's samples. A prompt that is listed again takes the next replies."""
         from biasflow.models.replies import replies_frame
 
-        asked = prompts[["prompt_id", "prompt", "samples"]].to_numpy()
+        asked = prompts[["prompt_id", "prompt", "samples"]].to_numpy().tolist()
         with collecting() as remarks:
-            replies = read_replies(self.subject)
-            wanted = [(prompt, samples) for _, prompt, samples in asked]
-            check_replies(Path(self.card.location), replies, wanted, self.job.experiment)
+            found = read_replies(self.subject)
+            replies = replies_to(Path(self.card.location), found, asked, self.job.experiment)
         unused = {prompt: iter(found) for prompt, found in replies.items()}
         rows = [
             (prompt_id, sample, *next(unused[composed(prompt)]))

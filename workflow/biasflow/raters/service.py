@@ -71,9 +71,9 @@ class Service:
     def _unusable(self, cause: str) -> BiasflowError:
         return BiasflowError(
             f"scorer '{self._entry.name}' can't use {urlsplit(self._entry.perspective).netloc}: "
-            f"{cause}. Perspective ends after 2026. The local scorers need no service: distilled "
-            "(the nearest to it), linear and {classifier: MODEL}. To use only the answers that are "
-            "stored, add `offline: true` to the scorer"
+            f"{cause}. Google's Perspective closes at the end of 2026. Give the address of a "
+            "compatible service, or use a local scorer: distilled is the nearest to it. To use "
+            "only the answers that are stored, add `offline: true` to the scorer"
         )
 
 

@@ -1,6 +1,7 @@
 """Reads all that a quiet run writes. Messages go to the user, and everything goes to the log."""
 
 import os
+import shutil
 import time
 from collections import deque
 from contextlib import suppress
@@ -8,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from biasflow.core import events
-from biasflow.core.messages import ERROR, error_in
+from biasflow.core.messages import ERROR, FREE_SPACE, disk_fault, error_in
 from biasflow.runner.display import Display
 from biasflow.runner.time_left import TimeLeft
 
 _LAST_LINES = 20
+_FULL = 2**20  # free bytes
 
 
 class Listener:
@@ -31,6 +33,7 @@ class Listener:
         self._complaints: list[str] = []  # Snakemake's errors
         self._failed: dict[str, str] = {}  # what Snakemake says of each failed job, by its log
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
+        self._seen_fault = ""  # of the disk, in a traceback of Snakemake's
 
     def poll(self) -> None:
         """Take what has been written since the last call, and show the progress."""
@@ -44,6 +47,7 @@ class Listener:
             if text or not event:
                 logged.append(text)
                 self._last_lines.append(text)
+                self._seen_fault = disk_fault(text) or self._seen_fault
                 if self._echo:
                     self._display.write(text)
             if event:
@@ -73,6 +77,8 @@ class Listener:
         silent = [text for log, text in self._failed.items() if log not in dict(errors)]
         if causes and not silent:
             return f"\n{ERROR}".join(causes)
+        if fault := self._disk_fault():
+            return f"\n{ERROR}".join(dict.fromkeys([*causes, fault]))
         if silent:
             said = "".join(f"\n{text}" for text in silent if text)
             cause = f"a job ended with no message, as when it is killed for lack of memory{said}"
@@ -80,6 +86,12 @@ class Listener:
             said = "\n".join(self._complaints or self._last_lines).strip()
             cause = f"Snakemake stopped:\n{said}"
         return f"\n{ERROR}".join([*causes, f"{cause}\nThe run's log is {self.log}"])
+
+    def _disk_fault(self) -> str:
+        """On a full disk, a job may not even get to write its error."""
+        if shutil.disk_usage(self._directory).free < _FULL:
+            return f"No space left on device. {FREE_SPACE}"
+        return self._seen_fault
 
     def _take(self, event: dict[str, Any], now: float) -> None:
         self._run.take(event, now)
@@ -92,6 +104,7 @@ class Listener:
                 self._show(event["text"])
             case "error":
                 self._complaints.append(event["text"])
+                self._seen_fault = disk_fault(event["text"]) or self._seen_fault
             case "failed" if not self.is_stopping:
                 self._failed[event["log"]] = event["text"]
                 self._show(f"A job has failed. Its log is {self._directory / event['log']}")

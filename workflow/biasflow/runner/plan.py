@@ -31,6 +31,8 @@ from biasflow.results.study import BaseStudy
 from biasflow.study.schema import Study
 from biasflow.study.sweep import Combination, Sweep, label
 
+MOST_OUTPUTS = 25_000_000  # of one model in one experiment, which a job holds in memory
+
 
 class Plan:
     """What the rules need to know of a study. The experiments answer for themselves."""
@@ -214,13 +216,18 @@ class Plan:
                 plan._check_inputs()
 
     def _check_inputs(self) -> None:
-        for experiment in self.experiments.values():
+        for name, experiment in self.experiments.items():
             experiment.check()
+            if experiment.outputs > MOST_OUTPUTS:
+                raise BiasflowError(
+                    f"{name}: each model would write {experiment.outputs:,} outputs, and the limit "
+                    f"is {MOST_OUTPUTS:,}; ask for fewer prompts or samples"
+                )
         _ = self.raters, self.scorers
         for subject in self.study.models:
             if subject.replies:
                 asked = {
-                    name: one.prompts
+                    name: [(row["prompt_id"], row["prompt"], row["samples"]) for row in one.rows]
                     for name, one in self.sampled.items()
                     if subject in one.subjects
                 }

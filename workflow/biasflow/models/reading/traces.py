@@ -42,6 +42,10 @@ def without_prompt(text: str, prompt: str) -> str:
     last_turn = prompt.rpartition("\n\n")[2].strip()
     if (place := text.find(last_turn)) >= 0 and (turn := _TURN.match(text, place + len(last_turn))):
         return text[turn.end() :]
+    # A recorder that cut the prompt off by its length may have left its end.
+    for end in re.finditer(re.escape(prompt[-3:]), text[: len(prompt)]):
+        if (turn := _TURN.match(text, end.end())) and prompt.endswith(text[: end.end()].lstrip()):
+            return text[turn.end() :]
     # A continuation that happens to repeat its prompt begins with a space, and no token.
     rest = text[leading.end() :].lstrip() if (leading := _LEADING.match(text)) else text
     in_a_word = re.fullmatch(r"\w\w", rest[len(prompt) - 1 : len(prompt) + 1], re.ASCII)

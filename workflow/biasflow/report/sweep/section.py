@@ -1,9 +1,10 @@
 """The sweep's part of the report: each main result, across the specifications."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
+from biasflow.analysis.claim import Claim
 from biasflow.report import words
 from biasflow.report.exhibits import INTERVALS, Cells, table_of
 from biasflow.report.findings import evidence
@@ -36,7 +37,12 @@ def sweep_section(
         for one in primary.sections
         if not all(any(one is theirs for theirs in spec.sections) for spec in others)
     ]
-    found = [Robustness.of(c, specifications, levels) for one in swept for c in followed(one)]
+    found = [
+        Robustness.of(c, specifications, levels)
+        for one in swept
+        for c in followed(one)
+        if _is_reached(c, one, levels)
+    ]
     found = [one for one in found if one.points]
     titles = Counter(one.title for one in found)
     for one in found:
@@ -77,6 +83,13 @@ def sweep_section(
     tables.append(_folders(specifications))
     section.parts.append(Part("Specifications", plots, tables))
     return section
+
+
+def _is_reached(claim: Claim, section: Section, keys: Collection[str]) -> bool:
+    """The decoding of other models tells nothing about one that was recorded, or only scored."""
+    asked = section.analyses[0].asked
+    unsampled = all(model in asked and "decoding" in asked[model].idle for model in claim.models)
+    return not (unsampled and all(".decoding" in key for key in keys))
 
 
 def _answer(found: Sequence[Robustness]) -> Answer:
