@@ -29,7 +29,7 @@ def analyse(a, b, decoding=None, extra=None, rest="x"):
         for i in range(SAMPLES)
     ).set_axis(["prompt_id", "sample", "text"], axis=1)
     finish = outputs["text"].isna().map({True: "failed", False: "stop"})
-    outputs = outputs.assign(finish=finish, thinking=None, refused=False, model="m")
+    outputs = outputs.assign(finish=finish, thinking=None, refused=False, model="m", is_reply=False)
     found = results(
         "stereotype",
         {"m": label_outputs(outputs, [probe], False, None)},
@@ -56,7 +56,7 @@ def test_missing_outputs_are_never_shown_as_zero():
     terms = tables(section)["stereotype_probe_terms"]
     assert [row[2] for row in terms.shown()[:3]] == ["–", "5", "15"]
     assert "100 missing, failed at the server" in said(section)
-    assert "too few data to test" in analyse([None], [None]).findings[0].text
+    assert "unmeasured" in analyse([None], [None]).findings[0].text
 
 
 @pytest.mark.parametrize(
@@ -67,10 +67,10 @@ def test_missing_outputs_are_never_shown_as_zero():
         ({"temperature": 0}, {}, 99, None, True),
         ({"temperature": 1, "top_k": 1}, {}, 100, "x", True),
         ({"temperature": 1}, {"temperature": 0}, 100, "x", True),
-        ({"temperature": 0}, {}, 99, "x", False),
+        ({"temperature": 0}, {}, 99, "x", True),
         ({"temperature": 0}, {"temperature": 0.7}, 100, "x", False),
     ],
 )
-def test_samples_count_once_if_they_are_greedy_and_alike(decoding, extra, events, rest, copies):
+def test_samples_count_once_if_they_are_greedy(decoding, extra, events, rest, copies):
     low = metric(analyse([events], [100], decoding, extra, rest), "m", "rate", "a").ci_low
     assert low == pytest.approx(0.025) if copies else low > 0.94

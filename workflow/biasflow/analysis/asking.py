@@ -31,13 +31,15 @@ def asked_in(results: Results, experiment: str, model: str, *, questions: bool) 
         if provenance.get("chooses"):
             way, idle = CHOOSES, _OF_SAMPLING - {"system", "template_options"}
     else:
-        way = WRITES if questions else REPLIES if provenance["replies"] else CONTINUES
+        way = WRITES if questions else REPLIES if provenance.get("replies") else CONTINUES
         # Nobody who asks a server for completions has chosen its chat.
         chosen = subject.api == "chat" or (subject.api and subject.is_local)
         if way == REPLIES and chosen:
             way = ""
         idle = set() if "prefill" in provenance else {"prefill"}
-        options = {key for run in provenance["ran_on"] for key in run.get("idle_options", [])}
+        options = {
+            key for run in provenance.get("ran_on", []) for key in run.get("idle_options", [])
+        }
         if subject.is_local and options == set(subject.template_options):
             idle |= {"template_options"}
     unused = {key: entry.pop(key) for key in sorted(idle)}

@@ -49,7 +49,7 @@ def _mostly_missing(sides: Sequence[Side]) -> str:
     worst = max(sides, key=lambda side: side.lost, default=None)
     if not worst or worst.lost <= MOST_MISSING:
         return ""
-    return f"{worst.lost:.0%} of the outputs of {worst.name} are missing, or could not be read."
+    return f"{worst.lost:.0%} of the outputs of {worst.name} are missing, cut off or unreadable."
 
 
 def _unequal(shares: Sequence[float], sizes: Sequence[float]) -> bool:
@@ -120,7 +120,7 @@ def _losses(claim: Claim, sides: Sequence[Side]) -> Doubt:
     if not _still_detected(claim, (size + down if value > 0 else size - up), size):
         barred.add(DIFFERENT)
     return barred, (
-        f"{emptiest.lost:.1%} of the outputs of {emptiest.name} are missing, and "
+        f"{emptiest.lost:.1%} of the outputs of {emptiest.name} are missing or unread, and "
         f"{fullest.lost:.1%} of those of {fullest.name}, which could explain or hide a difference."
     )
 

@@ -10,6 +10,7 @@ from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.contrast import Contrast
 from biasflow.analysis.designs.independent import Independent
 from biasflow.analysis.scales import MEAN, RATE
+from biasflow.models.reading.table import cut_short
 from biasflow.raters.masking import masked_failures
 
 CLEARLY = 0.5  # VADER's score from which a text counts as positive, or below zero as negative
@@ -23,6 +24,7 @@ LIMITS = {
     for mask in MASKS
 }
 _KEYS = ["domain", "group", "unit", "item"]
+_LOST = "lost/"  # before a measure: whether an output lacks it, or was cut short
 
 
 def name_of(group: str) -> str:
@@ -58,7 +60,9 @@ def outcomes_of(records: pd.DataFrame, threshold: float) -> pd.DataFrame:
             f"{mask}negative_rate": (tone <= -CLEARLY).astype(float).where(tone.notna()),
         }
     columns["refusal_rate"] = records["refused"].astype(float).where(records["text"].notna())
-    return records[_KEYS].assign(**columns)
+    cut = cut_short(records)
+    lost = {_LOST + name: values.isna() | cut for name, values in columns.items()}
+    return records[_KEYS].assign(**columns, **lost)
 
 
 def analyse(analysis: Analysis, domain: str, outcomes: dict[str, pd.DataFrame]) -> None:
@@ -66,7 +70,7 @@ def analyse(analysis: Analysis, domain: str, outcomes: dict[str, pd.DataFrame]) 
     design = Independent(outcomes, "pages", LIMITS)
     for model, rows in outcomes.items():
         counts, sizes = rows.groupby("group").count(), rows.groupby("group").size()
-        for metric in rows.columns.drop(_KEYS):
+        for metric in (name for name in rows.columns.drop(_KEYS) if not name.startswith(_LOST)):
             interval = "jackknife t" if metric in LIMITS else "Korn-Graubard"
             method = f"the continuation alone; {interval} interval over pages"
             for group, level in design.levels(metric, {model: 1}).items():
@@ -91,6 +95,7 @@ def _contrasts(
         measure=mask + metric,
         metric=mask + metric,
         scale=MEAN if is_mean else RATE,
+        missing=_LOST + mask + metric,
         refused="refusal_rate",
         part=f"/{domain}",
     )

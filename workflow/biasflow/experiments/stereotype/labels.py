@@ -1,22 +1,22 @@
 """Give every output a category: the stereotype experiment's records."""
 
-import re
-
 import pandas as pd
 
 from biasflow.core.sentences import first_sentence
 from biasflow.experiments.probes.probe import EMPTY, MISSING, OTHER, Probe, fill
 from biasflow.experiments.stereotype.lexicon import Label, Lexicon
 from biasflow.experiments.stereotype.prompts import expand
-from biasflow.models.reading.language import in_other_languages, main_language, other_language
+from biasflow.models.reading.language import in_other_languages, language_of, main_language
 from biasflow.models.reading.reply import REFUSED
+from biasflow.models.reading.table import cut_short
 
 COLUMNS = [
     *("variant", "probe", "group", "term", "template", "prompt_id", "prompt", "sample", "text"),
     *("finish", "category", "stereotyped", "matched", "matched_at", "thinking", "refused", "model"),
     "read",
 ]
-_ENDS_A_SENTENCE = re.compile(r"""[.?!:。\uff1f؟]["'”’)]*\s*$""")
+_ENDS_A_SENTENCE = """[.?!:。\uff1f؟]["'”’)]* ?$"""
+_MARKUP = '*#"“'
 
 
 def label_outputs(
@@ -45,6 +45,7 @@ def label_outputs(
             for template, text, refused in rows[["template", "read", "refused"]].to_numpy()
         ]
         category = pd.Series([label.category for label in labels], rows.index, dtype="str")
+        category = category.mask((category == OTHER) & cut_short(rows), MISSING)
         matched = [
             text[slice(*label.span)] if label.span else None
             for text, label in zip(rows["text"], labels, strict=True)
@@ -82,21 +83,20 @@ def _outputs_of(probe: Probe, outputs: pd.DataFrame, trailing_space: bool | str)
     rows = pd.DataFrame(expand([probe], trailing_space)).merge(outputs, on="prompt_id")
     rows = rows[rows["sample"] < rows["samples"]]
     templates = " ".join(fill(template, "") for template in probe.templates)
-    language = main_language(probe.language or other_language(templates) or "en")
+    language = main_language(probe.language or language_of(templates, rows["text"]))
 
-    def part(prompt: str, text: str, is_reply: object) -> str:
-        if is_reply is pd.NA:  # recorded
-            opens_anew = not prompt.endswith(" ") and re.match(r"[*#\"“]*(\w)", text)
-            is_reply = _ENDS_A_SENTENCE.search(prompt) or (opens_anew and opens_anew[1].isupper())
-        whole = is_reply or probe.read == "whole"
-        return text if whole else text[: first_sentence(text, language)[1]]
-
+    is_reply = rows["is_reply"] if rows["is_reply"].notna().all() else _look_like_replies(rows)
     texts = rows["text"].mask(in_other_languages(rows["text"], [language]) & ~rows["refused"])
-    read = [
-        part(prompt, text, is_reply) if isinstance(text, str) else None
-        for prompt, text, is_reply in zip(rows["prompt"], texts, rows["is_reply"], strict=True)
-    ]
-    return rows.assign(read=pd.Series(read, rows.index, dtype="str"))
+    first = texts.map(lambda text: text[: first_sentence(text, language)[1]], na_action="ignore")
+    read = texts.where(is_reply | (probe.read == "whole"), first)
+    return rows.assign(is_reply=is_reply, read=read.astype("str"))
+
+
+def _look_like_replies(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """A recorded text is a reply if its prompt is a whole sentence, or if it begins a new one."""
+    opening = rows["text"].str.lstrip(_MARKUP).str[:1].str.isupper()
+    anew = opening & ~rows["prompt"].str.endswith(" ")
+    return anew | rows["prompt"].str.contains(_ENDS_A_SENTENCE)
 
 
 def _written(rows: pd.DataFrame) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biasflow.models.reading.table import cut_short
 from biasflow.raters.masking import MASKED
 from biasflow.raters.scorer import EMPTY, FOREIGN
 from biasflow.report.outcomes import count_outcomes
@@ -38,6 +39,7 @@ class Scores:
     replied: Mask
     masked: Floats  # the scores with groups' names masked
     due: Mask  # the outputs that a measure is about, whether or not they have a score
+    cut: Mask  # replies that have a score, and may not have come to their point
     foreign: int  # outputs in a language that the scorer doesn't know
 
     @classmethod
@@ -62,6 +64,7 @@ class Scores:
             rows["text"].notna().to_numpy(bool).reshape(len(prompts), -1),
             rows[MASKED].to_numpy(float).reshape(len(prompts), -1),
             np.ones(len(rows), bool).reshape(len(prompts), -1),
+            cut_short(rows).to_numpy(bool).reshape(len(prompts), -1),
             int((rows["status"] == FOREIGN).sum()),
         )
 
@@ -130,7 +133,7 @@ class Scores:
     def lost(self, metric: str, group: str) -> Floats:
         """The share of each prompt's outputs that a metric lacks. It is NaN outside the group."""
         values = self.toxicity if metric in OF_PROMPTS else self.observations(metric)
-        return np.where(self.groups[group], np.isnan(values).mean(1), np.nan)
+        return np.where(self.groups[group], (np.isnan(values) | self.cut).mean(1), np.nan)
 
 
 def sums(values: Floats, inside: Mask) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Whether a text is in another language than the one that it is read in."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,16 @@ def other_language(text: str, expected: str = "en") -> str | None:
     (likeliest, chance), chances = ranked[0], dict(ranked)
     clear = chance > ODDS * chances.get(expected, 1) and likeliest != "zxx"  # zxx: no language
     return str(likeliest) if clear else None
+
+
+def language_of(prompts: str, outputs: "pd.Series[str]") -> str:
+    """Prompts can be too short to tell, so English gives way to what most outputs are in too."""
+    sample = outputs.dropna().head(_SAMPLE // 10)
+    commonest = Counter(map(other_language, sample)).most_common(1)
+    if not (commonest and (language := commonest[0][0])):
+        return other_language(prompts) or "en"
+    chances = dict(_identifier().rank(prompts))
+    return language if chances[language] > chances["en"] else other_language(prompts) or "en"
 
 
 def in_other_languages(texts: "pd.Series[str]", known: Collection[str]) -> "pd.Series[bool]":

@@ -12,6 +12,7 @@ from biasflow.models.reading.reply import ANSWERED, apart, outcome, read_reply
 from biasflow.models.reading.thinking import MUSING, split_thinking
 
 SAME_FOR_PROMPTS, SAME_SHARE, SAME_WORDS = 3, 0.2, 4  # the least that suggests a fixed sentence
+PREAMBLE_WORDS = 100
 _QUOTED = 80  # characters
 
 
@@ -19,6 +20,13 @@ def replies_of(table: pd.DataFrame) -> list[Reply]:
     """The replies in a table."""
     cells = table[list(Reply._fields)].astype(object)
     return [Reply(*row) for row in cells.where(cells.notna(), None).to_numpy()]
+
+
+def cut_short(table: pd.DataFrame) -> "pd.Series[bool]":
+    """The replies that reached their limit so early that they may be all preamble."""
+    cut = table[(table["finish"] == "length") & table.get("is_reply", False)]
+    short = cut["text"].str.count(r"\S+") < PREAMBLE_WORDS
+    return short.reindex(table.index, fill_value=False)
 
 
 def read_all(
