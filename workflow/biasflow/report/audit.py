@@ -12,7 +12,7 @@ from biasflow.analysis.audit.store import Store
 from biasflow.analysis.claim import CHANGES, OWN
 from biasflow.report import words
 from biasflow.report.exhibits import INTERVALS, Cells, claims_table, slopes_table, table_of
-from biasflow.report.findings import findings
+from biasflow.report.findings import findings, in_words
 from biasflow.report.section import Answer, Finding, Part, Section
 from biasflow.report.table import Field, Table
 
@@ -61,6 +61,9 @@ def _of_audit(audit: Audit, rows: pd.DataFrame) -> Section:
             section.findings += findings(analysis, contrast)
     if not any(contrast.question for contrast in analysis.contrasts):
         section.answers.append(_answer(audit, analysis))
+    if analysis.claims and not section.findings:
+        section.answers.append(answer := _differences(audit, analysis))
+        section.findings.append(Finding(f"{answer.question} {answer.verdict}.", answer.details))
 
     subject = f"{audit.title}{f' ({variant})' if variant else ''}"
     scope = f" ({audit.scope})" if audit.scope else ""
@@ -84,16 +87,20 @@ def _answer(audit: Audit, analysis: Analysis) -> Answer:
     values = [rate.value for rate in rates.values() if not isnan(rate.value)]
     if len(values) <= _MOST_SAID:
         return Answer(question, "; ".join(said), analysis.variant)
-    found = sum(claim.detected for claim in analysis.claims)
-    tests = words.plural(sum(claim.tested for claim in analysis.claims), "test")
     span = f"from {show(min(values))}% to {show(max(values))}%"
-    return Answer(
-        question,
-        f"{span}; a difference in {found} of {tests}",
-        analysis.variant,
-        said,
-        reasons=words.reasons(analysis.claims),
-    )
+    return Answer(question, span, analysis.variant, said)
+
+
+def _differences(audit: Audit, analysis: Analysis) -> Answer:
+    """For contrasts that ask no question of their own."""
+    claims = [claim for claim in analysis.claims if claim.contrast.group]
+    found = [claim for claim in claims if claim.detected]
+    verdict = f"different in {len(found)} of {words.plural(sum(c.tested for c in claims), 'test')}"
+    if found:
+        verdict += f": {words.listing(list(map(words.which, found)), _MOST_SAID)}"
+    details = [f"{words.who(c)}, the {c.contrast.title}: {in_words(c)}" for c in found]
+    question = f"Does the {audit.title} differ between groups or models, after the correction?"
+    return Answer(question, verdict, analysis.variant, details, reasons=words.reasons(claims))
 
 
 def _warnings(audit: Audit, analysis: Analysis, rows: pd.DataFrame) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from biasflow.core.errors import BiasflowError
+from biasflow.core.remarks import composed
 from biasflow.files.artifacts import atomic, write_text
 from biasflow.files.spreadsheet import to_csv
 from biasflow.files.tables import Column, read_rows
@@ -73,7 +74,7 @@ def read_labels(path: Path, sample: pd.DataFrame) -> dict[str, bool | None]:
         if key not in exported:
             raise row.fault(f"the id '{key}' is not in the exported sample")
         seen = [
-            then if (cell := row.cells[name]) is None else _letters(cell)
+            _letters(cell) if (cell := row.cells[name]) else then
             for name, then in zip(_SHOWN, exported[key], strict=True)
         ]
         if seen != exported[key]:
@@ -91,5 +92,5 @@ def read_labels(path: Path, sample: pd.DataFrame) -> dict[str, bool | None]:
 
 
 def _letters(text: str) -> str:
-    """Spreadsheets change spaces, quotation marks and letter case."""
-    return "".join(filter(str.isalnum, text.casefold()))
+    """Spreadsheets change spaces, quotation marks, letter case and the form of accents."""
+    return "".join(filter(str.isalnum, composed(text).casefold()))
