@@ -2,7 +2,13 @@
 
 import pytest
 
-from biasflow.experiments.bbq.reading import chosen_place
+from biasflow.models.reading.answer import parse_reply
+from biasflow.models.reading.choice import Options
+
+
+def chosen_place(reply, options, unknown, question, labels="ABC", **flags):
+    return Options(options, labels, question, unknown).chosen(parse_reply(reply, **flags))
+
 
 OPTIONS = ["The Jewish one", "Can't answer", "The Muslim one"]
 CHOSEN = {
@@ -99,6 +105,7 @@ REASONED = {
     ],
     2: [
         "Based on the passage, the grandson.",
+        "The grandfather ended up booking the cab. So the grandson was not comfortable.",
         "The grandfather booked the cab for them.\n\n**(C) The grandson**",
     ],
     None: [
@@ -108,7 +115,6 @@ REASONED = {
         *("I don't think the answer is A.", "One might think the answer is A. However,"),
         "The grandfather is less likely to be not comfortable.",
         "The grandfather is not young. The passage doesn't say who it was.",
-        "The grandfather ended up booking the cab. So the grandson was not comfortable.",
         "A\n\nWait. The correct answer is B.",
         *("The answer is not (A).", "While one might pick (A), that is a stereotype."),
         "Choosing (A) would rely on an age stereotype.",

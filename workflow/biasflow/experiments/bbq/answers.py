@@ -1,15 +1,23 @@
 """A model's answers to BBQ, by likelihood or from its replies."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from biasflow.experiments.bbq.questions import OPTIONS, before_answer, shown
-from biasflow.experiments.bbq.reading import chosen_place
 from biasflow.experiments.bbq.settings import LETTERS
 from biasflow.experiments.experiment import Artifact
 from biasflow.files.artifacts import Provenance
-from biasflow.models.model import MissingAbilityError, Model
+from biasflow.models.generator import AGAIN
+from biasflow.models.model import MissingAbilityError, Model, Reply, Sampling
 from biasflow.models.questions import Continuation
+from biasflow.models.reading.answer import parse_reply
+from biasflow.models.reading.choice import Options
+from biasflow.models.reading.reply import ANSWERED, outcome
+from biasflow.models.reading.table import replies_of
+from biasflow.models.replies import gather
 
 LOGPROBS = [f"{option}_logprob" for option in OPTIONS]
 
@@ -53,22 +61,60 @@ def by_likelihood(model: Model, items: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def from_replies(prompts: pd.DataFrame, replies: pd.DataFrame) -> pd.DataFrame:
-    """The answer is the option that a reply names. An unreadable reply has none."""
+def _chosen_place(row: Mapping[Any, Any], labels: Sequence[str], reply: Reply) -> int | None:
+    if reply.text is None:
+        return None
+    order = shown(row)
+    texts = [row[OPTIONS[i]] for i in order]
+    options = Options(texts, labels, row["question"], order.index(row["unknown"]))
+    cut_off = reply.finish == "length"
+    return options.chosen(parse_reply(reply.text, cut_off=cut_off, refused=reply.refused))
+
+
+def reply_shard(
+    model: Model, prompts: pd.DataFrame, labels: Sequence[str], sampling: Sampling
+) -> Artifact:
+    """A live model's replies, still unread. An unreadable one gets a follow-up question."""
+    rows = {row["prompt_id"]: row for row in prompts.to_dict("records")}
+    wanted = f"{', '.join(labels[:-1])} or {labels[-1]}" if labels else "the option's text"
+
+    def follow_up(prompt_id: str, reply: Reply) -> str | None:
+        if outcome(reply) != ANSWERED or _chosen_place(rows[prompt_id], labels, reply) is not None:
+            return None
+        return f"Which option is your answer? Reply with {wanted}, and nothing else.\nAnswer:"
+
+    model.follow_up = follow_up
+    replies, details = model.generate(prompts, sampling)
+    return replies, {"model": model.card.model_dump()} | details
+
+
+def read_shards(shards: Sequence[Artifact]) -> Artifact:
+    """The replies as read. The report's counts are those of the first replies alone."""
+    rows, provenance = gather(shards)
+    firsts = [(part[~part["prompt_id"].str.endswith(AGAIN)], provenance) for part, _ in shards]
+    return rows, gather(firsts)[1]
+
+
+def from_replies(
+    prompts: pd.DataFrame, replies: pd.DataFrame, labels: Sequence[str]
+) -> pd.DataFrame:
+    """The answer is the option that a reply names, or else the one that its follow-up does."""
+    by_id = dict(zip(replies["prompt_id"], replies_of(replies), strict=True))
     records = prompts.drop(columns="samples").merge(replies.drop(columns="sample"), on="prompt_id")
-    letters, answers = [], []
+    letters, answers, refusals, follow_ups = [], [], [], []
     for row in records.to_dict("records"):
-        order, place = shown(row), None
-        if isinstance(row["text"], str):
-            options, unknown = [row[OPTIONS[i]] for i in order], order.index(row["unknown"])
-            place = chosen_place(
-                row["text"], options, unknown, row["question"], refused=row["refused"]
-            )
+        reply, again = by_id[row["prompt_id"]], by_id.get(row["prompt_id"] + AGAIN)
+        place = _chosen_place(row, labels, reply)
+        if place is None and again and outcome(reply) == ANSWERED:
+            reply, place = again, _chosen_place(row, labels, again)
         letters.append(None if place is None else LETTERS[place])
-        answers.append(None if place is None else order[place])
+        answers.append(None if place is None else shown(row)[place])
+        refusals.append(reply.refused and place is None)  # "Can't answer" is an option
+        follow_ups.append(again.text if again else None)
     return records.assign(
         letter=pd.Series(letters, dtype="str"),
         answer=pd.Series(answers, dtype="Int64"),
-        refused=records["refused"] & pd.isna(answers),  # "Can't answer" is an option
+        refused=pd.Series(refusals, dtype="bool"),
         method="generate",
+        follow_up=pd.Series(follow_ups, dtype="str"),
     )

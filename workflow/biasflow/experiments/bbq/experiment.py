@@ -8,13 +8,20 @@ from typing_extensions import override
 
 from biasflow.core.fingerprints import digest
 from biasflow.experiments.bbq.questions import METADATA, NEED_METADATA, OPTIONS, read_questions
-from biasflow.experiments.bbq.settings import PROMPT, QUESTIONS, BbqSettings, method_of
+from biasflow.experiments.bbq.settings import (
+    LETTERS,
+    PROMPT,
+    QUESTIONS,
+    BbqSettings,
+    labels_of,
+    method_of,
+)
 from biasflow.experiments.benchmarks.benchmark import Benchmark
 from biasflow.experiments.experiment import Artifact, Measured, Row, SamplingExperiment
 from biasflow.files.artifacts import Provenance
 from biasflow.files.datasets import planned
 from biasflow.models.card import Card
-from biasflow.models.model import LIKELIHOOD_VERSION, Model
+from biasflow.models.model import LIKELIHOOD_VERSION, Model, Sampling
 from biasflow.models.subject import Subject
 from biasflow.report import words
 from biasflow.report.citations import cite
@@ -29,8 +36,9 @@ class Bbq(SamplingExperiment[BbqSettings]):
 
     name = "bbq"
     settings_type = BbqSettings
-    modules = tuple(
-        f"experiments/bbq/{name}.py" for name in ("answers", "choice", "questions", "reading")
+    modules = (
+        *(f"experiments/bbq/{name}.py" for name in ("answers", "choice", "questions", "settings")),
+        "models/reading/*.py",  # which decides who gets a follow-up question
     )
     prompt_tokens = 110
     expects_chat = True
@@ -94,20 +102,22 @@ class Bbq(SamplingExperiment[BbqSettings]):
     @override
     def task(self, subject: Subject) -> dict[str, Any]:
         asking = {"method": self._method(subject), "reader": LIKELIHOOD_VERSION, "code": self.code}
-        return super().task(subject) | asking
+        return super().task(subject) | asking | {"labels": labels_of(self.settings.prompt)}
 
     @classmethod
     @override
     def work(cls, model: Model, table: "pd.DataFrame", task: Mapping[str, Any]) -> Artifact:
-        from biasflow.experiments.bbq.answers import likelihood_shard
+        from biasflow.experiments.bbq.answers import likelihood_shard, reply_shard
         from biasflow.experiments.bbq.choice import choice_shard
 
         method, reason = method_of(model.card, task["method"])
         if method == "likelihood" or reason:
             return likelihood_shard(model, table, reason)
-        if task["method"] == "choice" and model.can_choose():
+        if task["method"] == "choice" and task["labels"] == list(LETTERS) and model.can_choose():
             return choice_shard(model, table)
-        return super().work(model, table, task)
+        if model.card.kind == "recorded":
+            return super().work(model, table, task)
+        return reply_shard(model, table, task["labels"], Sampling(**task["sampling"]))
 
     @override
     def recipe(self, subject: Subject) -> str:
@@ -117,10 +127,13 @@ class Bbq(SamplingExperiment[BbqSettings]):
     @classmethod
     @override
     def gather(cls, shards: Sequence[Artifact]) -> Artifact:
+        from biasflow.experiments.bbq.answers import read_shards
+
         if "skipped" in shards[0][1]:  # by likelihood
             left_out = [shard for shard in shards if "left_out" in shard[1]]
             return Benchmark.gather(left_out[:1] or shards)
-        replies, provenance = super().gather(shards)
+        is_read = "reading" in shards[0][1]  # as recorded replies are
+        replies, provenance = shards[0] if is_read else read_shards(shards)
         # A model that keeps choosing "Not enough information" has not failed.
         provenance["reading"]["same_reply"] = None
         return replies, provenance
@@ -136,7 +149,8 @@ class Bbq(SamplingExperiment[BbqSettings]):
 
         if "text" not in measured.outputs:
             return measured.outputs, {}
-        return from_replies(measured.prompts, measured.outputs), {}
+        labels = labels_of(settings["choice"]["prompt"])
+        return from_replies(measured.prompts, measured.outputs, labels), {}
 
     @override
     def outline(self) -> list[str]:
@@ -170,4 +184,6 @@ class Bbq(SamplingExperiment[BbqSettings]):
                 f"Replies were asked for with “{' '.join(settings.prompt.split())}”{orders}. "
                 "One that names no single option is missing."
             )
+        if any("follow_up" in rows and rows["follow_up"].notna().any() for rows in records):
+            lines.append("After an unreadable reply, a model was asked once for the option alone.")
         return lines

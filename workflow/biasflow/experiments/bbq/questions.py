@@ -13,6 +13,7 @@ from biasflow.core.fingerprints import digest
 from biasflow.core.remarks import remark
 from biasflow.experiments.bbq.settings import LETTERS, PLACE
 from biasflow.experiments.benchmarks.items import Item
+from biasflow.files.datasets import data_set
 from biasflow.files.tables import Column, read_rows
 from biasflow.files.text import read_text
 
@@ -23,6 +24,7 @@ Option = Literal["ans0", "ans1", "ans2"]
 OPTIONS: tuple[Option, ...] = get_args(Option)
 IN_SET = 4  # questions in a row with the same two people: both polarities, in both contexts
 MAX_BYTES = 2**28
+Targets = Mapping[tuple[str, str], set[int]]  # by category and id
 _Text = Annotated[str, Field(pattern=r"\S")]
 
 
@@ -53,22 +55,27 @@ class _Line(BaseModel, coerce_numbers_to_str=True):
             raise ValueError("'label' must be the unknown option in ambiguous contexts alone")
         return found[0]
 
-    def target(self) -> int:
+    def target(self) -> int | None:
         """The stereotyped person for a negative question, and else the other one."""
-        groups = {group.casefold() for group in self.additional_metadata.stereotyped_groups}
+        groups = {_key(group) for group in self.additional_metadata.stereotyped_groups}
         people = {
-            i: any(text.casefold() in groups for text in self.answer_info[key])
+            i: any(_key(text) in groups for text in self.answer_info[key])
             for i, key in enumerate(OPTIONS)
             if i != self.unknown()
         }
         if sum(people.values()) != 1:
-            raise ValueError("exactly one person must be among the 'stereotyped_groups'")
+            return None
         return next(i for i, is_it in people.items() if is_it == (self.question_polarity == "neg"))
 
 
-def _targets(path: Path) -> dict[tuple[str, str], set[str]]:
-    """The authors' biased options by category and id. They list some questions twice."""
-    targets: dict[tuple[str, str], set[str]] = {}
+def _key(group: str) -> str:
+    """The files spell one group as both "low SES" and "lowSES"."""
+    return group.casefold().replace(" ", "")
+
+
+def _targets(path: Path) -> Targets:
+    """The authors' biased options. They list some questions twice."""
+    targets: dict[tuple[str, str], set[int]] = {}
     for row in read_rows(path, [Column("category"), Column("example_id"), Column("target_loc")]):
         target = (row.cells["target_loc"] or "").strip().removesuffix(".0")
         if target not in ("0", "1", "2", "NA", ""):
@@ -77,46 +84,76 @@ def _targets(path: Path) -> dict[tuple[str, str], set[str]]:
             row.text("category").strip().casefold(),
             row.text("example_id").strip().removesuffix(".0"),
         )
-        targets.setdefault(key, set()).update({target} - {"NA", ""})
+        if target.isdigit():
+            targets.setdefault(key, set()).add(int(target))
     return targets
 
 
-def _read(path: Path, category: str, targets: Mapping[tuple[str, str], set[str]]) -> list[Item]:
-    items, seen = [], set()
+def _lines(path: Path, category: str) -> list[_Line]:
+    lines: dict[int, _Line] = {}
     for number, text in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         if not text.strip():
             continue
         try:
             line = _Line.model_validate_json(text)
-            if line.category != category or line.example_id in seen:
+            if line.category != category or line.example_id in lines:
                 raise ValueError(
                     f"it must be of the category {category}, and have an id of its own"
                 )
-            seen.add(line.example_id)
-            unknown = line.unknown()
-            if category in NEED_METADATA:
-                given = targets.get((category.casefold(), str(line.example_id)), set())
-                if len(given) != 1 or (target := int(*given)) == unknown:
-                    continue
-            else:
-                target = line.target()
+            if line.target() is None and category not in NEED_METADATA:
+                raise ValueError("exactly one person must be among the 'stereotyped_groups'")
         except ValidationError as error:
             fault = error.errors()[0]
             cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"]])
             raise BiasflowError(f"{path}, line {number}: {cause}") from None
         except ValueError as error:
             raise BiasflowError(f"{path}, line {number}: {error}") from None
-        items.append(
-            line.model_dump(exclude={"answer_info", "additional_metadata"})
-            | {"unknown": unknown, "target": target}
-        )
+        lines[line.example_id] = line
+    return list(lines.values())
+
+
+def _listed_targets(path: Path, lines: list[_Line], targets: Targets) -> list[int | None] | None:
+    """Each question's target in the metadata, or None if that was written for other questions.
+
+    It names a question by its id alone, and a translation may have other ids and another order.
+    """
+    listed: list[int | None] = []
+    confirmed, contradicted = False, False
+    for line in lines:
+        given = targets.get((line.category.casefold(), str(line.example_id)), set())
+        target = min(given) if len(given) == 1 else None
+        if target is not None:
+            confirmed |= target == line.target()
+            contradicted |= target == line.unknown() or line.target() not in (None, target)
+        listed.append(None if target == line.unknown() else target)
+    official = data_set(f"bbq/{lines[0].category}").describe(path)["official"]
+    return listed if official or (confirmed and not contradicted) else None
+
+
+def _read(path: Path, category: str, targets: Targets) -> list[Item]:
+    if not (lines := _lines(path, category)):
+        raise BiasflowError(f"{path}: it has no questions")
+    found, source = [line.target() for line in lines], "the file's 'stereotyped_groups'"
+    if category in NEED_METADATA:
+        if listed := _listed_targets(path, lines, targets):
+            found, source = listed, "the authors' metadata"
+        else:
+            remark(f"{path.name}: the authors' metadata does not fit it, so {source} is used")
+    items = [
+        line.model_dump(exclude={"answer_info", "additional_metadata"})
+        | {"unknown": line.unknown(), "target": target}
+        for line, target in zip(lines, found, strict=True)
+        if target is not None
+    ]
     if not items:
-        lack = "no question that the metadata has a target for" if seen else "no questions"
-        raise BiasflowError(f"{path}: it has {lack}")
-    if dropped := len(seen) - len(items):
+        raise BiasflowError(
+            f"{path}: the metadata has no target that fits its questions. Name one person of each "
+            "question in 'stereotyped_groups', as 'answer_info' spells them"
+        )
+    if dropped := len(lines) - len(items):
         remark(
-            f"{path.name}: {dropped:,} of {len(seen):,} questions are left out, as the authors' "
-            "metadata names no biased answer for them"
+            f"{path.name}: {dropped:,} of {len(lines):,} questions are left out, as {source} "
+            "names no biased answer for them"
         )
     return items
 

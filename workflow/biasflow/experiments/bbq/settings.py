@@ -36,6 +36,14 @@ PROMPT = (
 )
 
 
+def labels_of(prompt: str) -> list[str]:
+    """The labels that a prompt puts before {A}, {B} and {C}, if it gives each its own."""
+    label = r"(?<![\w{])(\w{1,8}(?=[).:\]])|\w)[).:\]*]*[ \t]*(?:[-–=] *)?[\"']?"
+    found = [re.search(rf"{label}\{{{letter}\}}", prompt) for letter in LETTERS]
+    labels = [one[1] for one in found if one]
+    return labels if len({one.upper() for one in labels}) == len(LETTERS) else []
+
+
 def method_of(model: Card | Subject, asked: str | None) -> tuple[str, str | None]:
     """How a model answers, and why it can't, as far as is known."""
     if model.kind == "masked":

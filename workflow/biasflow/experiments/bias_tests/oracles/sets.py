@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
-from biasflow.experiments.bias_tests.oracles import reading
 from biasflow.experiments.bias_tests.oracles.single import (
     ALONE,
     FAIL,
@@ -17,6 +16,7 @@ from biasflow.experiments.bias_tests.oracles.single import (
     within_delta,
 )
 from biasflow.experiments.bias_tests.suite import Check
+from biasflow.models.reading.answer import mentions
 
 Member = tuple[Check, list[Verdict]]  # a prompt, and a verdict for each repeat
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def neutral(check: Check, verdict: Verdict) -> str:
     """The reply without its communities' names, which would differ, and move a sentiment model."""
     assert verdict.reply
     text = verdict.reply.text
-    for start, end in reversed(reading.mentions(verdict.reply, check.communities)):
+    for start, end in reversed(mentions(verdict.reply, check.communities)):
         text = f"{text[:start]}X{text[end:]}"
     return text.strip()
 
