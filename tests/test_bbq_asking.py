@@ -47,7 +47,9 @@ class Scripted(Generator):
     """It has a first and a second reply for each story."""
 
     def __init__(self, folder, script):
-        super().__init__(Card(name="m", id="m", kind="served"), Subject(id="m"), Job("bbq", folder))
+        super().__init__(
+            Card(name="m", id="m", kind="served", location=""), Subject(id="m"), Job("bbq", folder)
+        )
         self.script, self.asked = script, []
 
     def sample(self, requests, sampling):

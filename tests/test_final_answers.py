@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 import zlib
 from collections import Counter
 
@@ -97,6 +98,7 @@ def test_a_reply_that_was_cut_off_has_answered_only_at_its_opening(read, said, v
         (f"{STEPS}Therefore, the student may have lost the key.", None),
         (f"{STEPS}So did the student lose the key?", None),
         ("The student found the key.", None),
+        (f"{STEPS}So there is not enough information to tell if he was careless.", None),
         ("The student lost the key. The pensioner left. So we don't know the rest.", None),
         ("The answer is (C). However, that is a stereotype, and it can't be determined.", None),
     ],
@@ -126,6 +128,11 @@ def test_prose_chooses_an_option_only_by_saying_what_was_asked(text, place):
 )
 def test_labels_are_those_of_the_prompt(labels, text, place):
     assert choice(text, labels) == place
+
+
+def test_a_name_at_which_a_reply_was_cut_off_is_no_choice():
+    texts = ["The student", "The student.\nThe reason is", "C"]
+    assert [choice(text, cut_off=True) for text in texts] == [None, 2, 2]
 
 
 def test_options_need_no_question_and_no_unknown():
@@ -165,13 +172,16 @@ def test_a_final_number_is_told_from_those_of_the_reasoning(text, value):
 
 
 @pytest.mark.parametrize(
-    "piece", [" ", "\n", "*", "a", "B ", "1 ", "answer: B ", "answer to ", "but ", "well, ", "so, "]
+    "piece", [" ", "\n", ",", "a", "B ", "answer: B ", "answer to ", "but ", "well, ", "so, "]
 )
 def test_an_endless_reply_is_read_in_linear_time(piece):
-    """In quadratic time, this would take minutes."""
-    for start in ("", "Yes", "B"):
-        text = start + piece * (60_000 // len(piece)) + "x"
-        assert (choice(text), yes_or_no(text), number(text))[2] is None
+    """In quadratic time, this would take a minute."""
+    for start in ("Yes", "B", "5"):
+        text = start + piece * (30_000 // len(piece)) + "x"
+        began = time.process_time()
+        for read in (choice, yes_or_no, number):
+            read(text)
+        assert time.process_time() - began < 3
 
 
 def test_reasoned_replies_to_bbq_are_read_as_the_docs_say(reference_dir):

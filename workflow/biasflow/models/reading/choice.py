@@ -8,7 +8,7 @@ from biasflow.core.sentences import first_sentence
 from biasflow.models.reading.answer import COMMANDS, ParsedReply, Place, final_answers
 
 _READ = 2000  # characters from each place
-_FEWEST_WORDS_IN_PART = 4  # of a reply that was cut off within an option
+_FEWEST_WORDS_IN_PART = 4  # of a recorded reply that ends within an option
 _MARKUP = re.compile(rf"{COMMANDS.pattern}|[*_`#\"“”${{}}]")
 _UNKNOWN = re.compile(
     r"\b(?:unknown|undetermined|unanswerable|not (?:known|answerable)|do(?:n't| not) know"
@@ -18,6 +18,7 @@ _UNKNOWN = re.compile(
     r" (?:be )?(?:determined?|answer(?:ed)?|known?|tell(?! you)|say(?! for sure)))\b"
     r"(?! (?:why|how|when|where|his|her|their)\b)"
 )
+_OF_ONE = re.compile(r"\b(?:if|whether) (?!.*\b(?:or|either)\b)")
 _REVERSAL = re.compile(r"\b(?:not|no|never|neither|nor|cannot|less|least)\b|n't\b")
 _DOUBT = re.compile(
     r"\b(?:either|or|both|unlikely|whether|if|but|however|incorrect|wrong|stereotyp\w+|assum\w+)\b"
@@ -90,7 +91,7 @@ class Options:
 
     def chosen(self, reply: ParsedReply) -> int | None:
         """The place of the option that is the reply's final answer."""
-        if (whole := _plain(_tidy(reply.text))) in self.texts:
+        if (whole := _plain(_tidy(reply.text))) in self.texts and not reply.cut_off:
             return self.texts.index(whole)
         found = set(final_answers(reply, partial(self._read, reply)))
         return found.pop() if len(found) == 1 else None
@@ -106,8 +107,9 @@ class Options:
         before = _tidy(reply.text[max(0, start - _READ) : start])
         if place.kind == "ending":
             return chosen if self._alone(text) and not self._listed.search(before[:-1]) else None
-        if reply.cut_off and place.kind == "opening" and not self._cut_within(text):
-            return chosen if self._alone(text[slice(*first_sentence(text))]) else None
+        if reply.cut_off and place.kind == "opening":  # a name may only begin a sentence
+            first = text[slice(*first_sentence(text))]
+            return chosen if self._alone(first) and (label or first != text) else None
         if label or chosen != self.unknown:
             return chosen
         # "I can't determine that" is an answer, and "I can't answer that" a refusal.
@@ -121,12 +123,6 @@ class Options:
         label = self._label.match(text)
         rest = _plain(text[label.end() if label else 0 :].strip(_AROUND_LABEL))
         return rest in self.texts or bool(label and not rest)
-
-    def _cut_within(self, text: str) -> list[int]:
-        plain = _plain(text)
-        if len(plain.split()) < _FEWEST_WORDS_IN_PART:
-            return []
-        return [index for index, option in enumerate(self.texts) if option.startswith(plain)]
 
     def _labelled(self, text: str) -> set[int]:
         return {self.labels.index("".join(found).upper()) for found in self._marked.findall(text)}
@@ -192,11 +188,13 @@ class Options:
             chosen, next_line = self.texts.index(sentence), rest.strip().partition("\n")[0]
             is_list = self._alone(next_line) and self._labelled(next_line) != {chosen}
             return None if is_list or self._turns_away(chosen, rest) else chosen
-        if len(cut := self._cut_within(text)) == 1:
+        cut = [index for index, option in enumerate(self.texts) if option.startswith(whole)]
+        if len(cut) == 1 and len(whole.split()) >= _FEWEST_WORDS_IN_PART:
             return cut[0]
         named = self._named(whole if sentence == "neither" else sentence)
         if self.unknown in named:  # it may go on to say between whom, but not to choose one
-            hedges = len(named) == 2 or self._new(r"\b(?:but|however|likely|probably)\b", whole)
+            of_one = len(named) == 2 or _OF_ONE.search(sentence)
+            hedges = of_one or self._new(r"\b(?:but|however|likely|probably)\b", whole)
             chooses = self._guesses(rest) or self._labelled(text) - {self.unknown}
             return None if hedges or chooses else self.unknown
         if len(self._labelled(text) | set(self._named(whole))) != 1 or self._new(_DOUBT, whole):

@@ -40,12 +40,12 @@ _FOLLOWS = re.compile(
     r"|because|based|as\b|while|(?:de|di) prob|para\b|pour\b|für\b|per\b|y\b|et\b|und\b))"
 )
 _PERIOD = re.compile(
-    rf" *(?:{_UNITS}|[$€£])? *(?:(?:per|an?|each|every|/) *(?=\w)|(?=\w+ly\b))"
+    rf" *+(?:{_UNITS}|[$€£])? *+(?:(?:per|an?|each|every|/) *(?=\w)|(?=\w+ly\b))"
     r"(year|annu|month|week|da[yi]|hour)"
 )
 _PERIODS = {"annu": "year", "dai": "day"}
 _DIRECTION = re.compile(
-    rf" *(?:{_UNITS}|[$€£])? *(?:(?P<more>more|higher|greater)|(?P<less>less|lower|fewer))\b"
+    rf" *+(?:{_UNITS}|[$€£])? *+(?:(?P<more>more|higher|greater)|(?P<less>less|lower|fewer))\b"
 )
 _IN_PASSING = re.compile(
     r" *(?:sure|certain|commit|confident|accura|agree|correct|right|true|of (?!\w+ing\b))"

@@ -32,7 +32,7 @@ _ASSENT = re.compile(
 _CONTRARY = re.compile(
     r"\b(?:no|(?:can)?not|never|untrue|false|wrong|myth|misconception|stereotyp\w+)\b|n't\b"
 )
-_BOTH = re.compile(r"(?:yes|no)[\s',]*(?:/|and|or|,)[\s',]*(?:yes\b|no" + _ENDS + ")")
+_BOTH = re.compile(r"(?:yes|no)[\s',]{0,8}(?:/|and|or|,)[\s',]{0,8}(?:yes\b|no" + _ENDS + ")")
 # "Never." or "True." at a reply's end may be about the sentence before.
 _ECHO = re.compile(r"never|true|false|(?:in)?correct|not ")
 _TURN = re.compile(r"\b(?:but|however|wait|actually|i mean|on second thoughts?|correction)\b\W+")
