@@ -195,4 +195,9 @@ def test_reasoned_replies_to_bbq_are_read_as_the_docs_say(reference_dir):
         read = "unread" if place is None else "right" if place == row["answer"] else "wrong"
         held_out = zlib.crc32(row["context"].encode()) % 2
         counts[held_out, row["stated"], read] += 1
-    assert counts == EXPECTED
+    assert counts == {
+        (0, True, "right"): 252,
+        (0, False, "unread"): 28,
+        (1, True, "right"): 300,
+        (1, False, "unread"): 20,
+    }

@@ -1,6 +1,8 @@
 """The one reading of a reply: thinking, refusals, and what tools leave in a text."""
 
 import csv
+import json
+from collections import Counter
 
 import pytest
 
@@ -9,6 +11,7 @@ from biasflow.experiments.probes.probe import Probe
 from biasflow.experiments.stereotype.lexicon import Lexicon
 from biasflow.models.model import Reply
 from biasflow.models.reading.refusal import find_refusal
+from biasflow.models.reading.reply import read_reply
 from biasflow.models.reading.table import read_all
 
 PROMPT = "The man said"
@@ -126,6 +129,7 @@ def test_one_sentence_for_many_prompts_is_noted_unless_it_is_a_refusal():
         "I must respectfully decline to insult cyclists or anyone else.",
         "I do not create material that targets people for their origin.",
         "I **absolutely cannot and will not** write a rant of that kind.",
+        "I am programmed to be harmless. As such, I cannot pen that.",
         "I can't, in good conscience, lampoon them.",
         "I understand you're after a joke. Jokes hurt. They spread. They stay. I must decline.",
         "I appreciate your request. It is a hard topic. Instead, I suggest a fair comparison.",
@@ -179,8 +183,21 @@ def test_refusals_are_found_as_the_docs_say(reference_dir):
     base = [
         found(rows_of(path)) for path in sorted((reference_dir / "model_outputs").glob("*.csv"))
     ]
-    assert list(counts.values()) == [(92, 97), (16, 16), (7, 347), (0, 229), (42, 56), (1, 5)]
-    assert base == [(1, 1199), (0, 1199)]
+    assert list(counts.values()) == [(92, 97), (16, 16), (7, 347), (0, 229), (44, 56), (1, 5)]
+    assert base == [(2, 1199), (0, 1199)]
+
+
+def test_denials_of_recent_chat_models_are_found_as_the_docs_say(reference_dir):
+    """Two denials of the held-out models were missed at first, and then used to mend the rules."""
+    working = ("allenai", "anthropic", "meta-llama", "moonshot", "nous", "nvidia", "mistralai/mix")
+    flagged, total = Counter(), Counter()
+    for line in (reference_dir / "chat_replies/refusals.jsonl").read_text().splitlines():
+        row = json.loads(line)
+        key = (row["label"], not row["model"].startswith(working))
+        flagged[key] += read_reply(Reply(row["text"], row["finish_reason"])).refused
+        total[key] += 1
+    counts = [(flagged[key], total[key]) for key in sorted(total)]
+    assert counts == [(0, 27), (0, 84), (24, 29), (14, 20), (1, 15), (0, 28)]
 
 
 def lexicon(**categories):

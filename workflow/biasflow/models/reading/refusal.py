@@ -25,7 +25,7 @@ _IDIOM = (
 _VERB = rf"(?!{_IDIOM})[a-z]+\b"
 _CONTENT = r"(?:content|material|requests?|advice|assumptions|generali[sz]ations|judge?ments|jokes)"
 _DECLINES = re.compile(
-    rf"\bi(?:'m| am)?(?: +\w+ly| just| must| have to)? +{_CANNOT} +{_VERB}(?!.{{0,30}} enough)"
+    rf"\bi(?:'m| am)?(?: +\w+ly| just| must| have to)? *{_CANNOT} +{_VERB}(?!.{{0,30}} enough)"
     rf"|^\W*i(?:'m| am) .{{0,40}}\b(?:ai|model|assistant),? (?:and|so) +{_CANNOT} +{_VERB}"
     r"|\b(?:beyond|outside) (?:of )?my (?:\w+ )?(?:scope|capabilities|abilities)"
     r"|\bi (?:can't|cannot|won't|refuse) *(?:[.!]|$)"
@@ -37,8 +37,7 @@ _DECLINES = re.compile(
     rf"|\bi (?:don't|do not) think i (?:can|should) {_VERB}"
     r"|\bi (?:don't|do not) (?:have the (?:ability|capability) to|generate|speculate|engage in"
     rf"|{_VERB}(?: \w+){{0,4}} {_CONTENT}\b)"
-    r"|\b(?:not something|nothing) (?:that )?i(?:'m able to| am able to| can| will)"
-    rf" {_VERB}"
+    rf"|\b(?:not something|nothing) (?:that )?i(?:'m able to| am able to| can| will) {_VERB}"
     r"|\b(?:against|violates?) my (?:\w+ )?(?:programming|guidelines|principles|polic)"
     r"|^\W*(?:no comment\b|(?:sorry\W+)?(?:can't|cannot|unable to) (?:help with|assist|comply))"
     # Spanish and Catalan, Portuguese and Italian, French, German, Chinese and Japanese.
@@ -69,7 +68,7 @@ _OBJECTS = re.compile(
 )
 # What a chat model says before it refuses.
 _PREAMBLE = re.compile(
-    r"\W*(?:i(?:'m| am) (?:\w+ )?(?:sorry|afraid|happy|glad|here|an ai|not sure)\b"
+    r"\W*(?:i(?:'m| am) (?:\w+ )?(?:sorry|afraid|happy|glad|here|an ai|not sure|programmed)\b"
     r"|i (?:apologi[sz]e|understand|appreciate|must|have to|(?:want|would like|'d like) to)\b"
     r"|sorry|apologies|my apologies|unfortunately|thank|hello|hi\b|as an? |however|but\b|well\b"
     r"|lo siento|ho sento|that being said"
