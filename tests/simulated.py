@@ -6,10 +6,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from biasflow.stats.gaps import Gap, Side
+from biasflow.stats.estimate import LARGEST_LOG
+from biasflow.stats.gaps import Gap, LogRatio, Side
 from biasflow.stats.tests import Counts
 
 USUAL = (0.6, 0.5, 0.3, 0.3)  # the SDs of term, template, group by template, and cell
+UNEVEN, VERY_UNEVEN = (0.6, 0.9, 0.3, 0.3), (0.6, 1.5, 0.3, 0.3)  # the wordings differ more
 OWN = 0.25  # of each variance, the share that a model has for itself
 
 
@@ -44,6 +46,10 @@ def study(rng, rates, terms=10, templates=1, samples=200, sds=USUAL):
 
 def gap_of(a, b):
     return Gap(Side.of(a), Side.of(b))
+
+
+def ratio_of(a, b):
+    return LogRatio(Side.of(a).logarithms(), Side.of(b).logarithms(), widest=LARGEST_LOG)
 
 
 def change(first, second):

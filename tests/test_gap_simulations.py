@@ -19,30 +19,34 @@ from biasflow.report.power import PowerQuestion, plans
 from biasflow.report.sweep.robustness import Robustness, Specification
 from biasflow.results.folder import ModelInfo
 from biasflow.stats.combining import ByPrompt
+from biasflow.stats.estimate import UNKNOWN, Outcome
 from biasflow.stats.gaps import Gap, between_groups, regression
 from biasflow.stats.groups import any_difference
 from biasflow.stats.power import GapPilot, PromptPilot
-from biasflow.stats.tests import Counts, mcnemar, trend_weights
+from biasflow.stats.tests import Counts, mcnemar
 from claimed import claim, section_with
-from simulated import chances, change, gaps, study
+from simulated import UNEVEN, USUAL, VERY_UNEVEN, chances, change, gaps, ratio_of, study
 
 LEVEL = 0.05
 
 
 @pytest.fixture
 def check(request):
-    """Hold the shares of studies to their targets, allowing for the simulation's own error."""
+    """Hold the shares of studies to their targets, allowing for the simulation's own error.
+
+    A study with NaN does not count towards that share.
+    """
 
     def check(trial, *, cost=1, **targets):
         runs, rng = request.config.getoption("--studies") // cost, np.random.default_rng(0)
-        shares = np.atleast_1d(np.mean([trial(rng) for _ in range(runs)], axis=0))
-        found = dict(zip(targets, shares.round(3).tolist(), strict=True))
+        studies = pd.DataFrame([trial(rng) for _ in range(runs)], columns=[*targets], dtype=float)
+        found, counts = studies.mean().round(3).to_dict(), studies.count()
         print(f"\n{request.node.name}: {found}, targets {targets}", end="")
         for name, target in targets.items():
-            if target is None:  # only shown
+            if target is None or not counts[name]:  # only shown
                 continue
             allowed = 0.04 if name.startswith("power") else 0.015
-            allowed += 2 * np.sqrt(max(0.01, target * (1 - target)) / runs)
+            allowed += 2 * np.sqrt(max(0.01, target * (1 - target)) / counts[name])
             sign = -1 if name.startswith("level") else 1
             assert sign * (found[name] - target) >= -allowed, found
 
@@ -80,16 +84,29 @@ def test_terms_and_templates_that_differ_more(check):
     check(trial, coverage=0.925)
 
 
-def test_groups_of_unequal_size_and_cells_that_are_missing(check):
+@pytest.mark.parametrize(("templates", "power"), [(1, 0.54), (8, None)])
+def test_five_names_against_forty(check, templates, power):
+    def groups(rng, rates):
+        few, many = study(rng, [rates], 40, templates, sds=(1.2, *USUAL[1:]))[0]
+        return Counts(few.events[:5], few.trials[:5]), many
+
     def trial(rng):
-        few, many = (study(rng, [[0.05]], terms)[0][0] for terms in (5, 40))
+        null, real = groups(rng, [0.05, 0.05]), groups(rng, [0.02, 0.07])
+        found = between_groups(*null), ratio_of(*null).test(), between_groups(*real)
+        return [outcome.p <= LEVEL for outcome in found]
+
+    check(trial, cost=1 + (templates > 1), level=0.03, level_ratio=0.045, power=power)
+
+
+def test_cells_that_are_missing(check):
+    def trial(rng):
         holed = []
         for counts in study(rng, [[0.07, 0.02]], 20, 6)[0]:
             kept = rng.random(counts.trials.shape) > 0.2
             holed.append(Counts(counts.events * kept, counts.trials * kept))
-        return between_groups(few, many).p <= LEVEL, covers(between_groups(*holed), 0.05)
+        return covers(between_groups(*holed), 0.05)
 
-    check(trial, level=0.07, coverage=0.94)
+    check(trial, coverage=0.94)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +128,67 @@ def test_a_gap_as_large_as_the_margin_is_seldom_called_equivalent(check, templat
         return between_groups(*study(rng, [[0.03, 0.01]], 10, templates)[0]).effect.within(0.02)
 
     check(trial, level=level)
+
+
+@pytest.mark.parametrize("rates", [[[0.03, 0.01]], [[0.07, 0.02]], [[0.07, 0.02], [0.02, 0.02]]])
+def test_very_uneven_wordings_seldom_hide_a_gap_as_large_as_the_margin(check, rates):
+    def trial(rng):
+        found = gaps(rng, rates, 40, 8, 80, VERY_UNEVEN)
+        gap = Gap.sum(found, [1, -1][: len(found)])
+        return gap.estimate().within(rates[0][0] - rates[0][1])
+
+    check(trial, level=0.04)
+
+
+def test_no_gap_is_shown_equivalent_over_eight_wordings(check):
+    def trial(rng):
+        each = (gaps(rng, [[0.02, 0.02]], 40, 8, 80, sds)[0] for sds in (USUAL, UNEVEN))
+        return [gap.estimate().within(0.03) for gap in each]
+
+    check(trial, cost=2, power=0.79, power_uneven=0.63)
+
+
+# The rates of each model; the terms, templates, samples of a term and their SDs; and the power.
+RATIOS = {
+    "no effect": ([[0.08, 0.08]], (40, 8, 24, UNEVEN), None),
+    "7% against 2%": ([[0.07, 0.02]], (40, 8, 24, UNEVEN), 0.89),
+    "very uneven wordings": ([[0.07, 0.02]], (40, 8, 80, VERY_UNEVEN), 0.99),
+    "no change": ([[0.15, 0.03]] * 2, (40, 8, 24, UNEVEN), None),
+    "all rates times four": ([[0.2, 0.08], [0.05, 0.02]], (40, 8, 24, UNEVEN), None),
+    "a change": ([[0.15, 0.031], [0.053, 0.032]], (40, 8, 24, UNEVEN), 0.66),
+    "decisions": ([[0.6, 0.5]], (40, 20, 20, (0.6, 2, 0.3, 0.3)), 0.7),
+    "one wording": ([[0.07, 0.02]], (10, 1, 200), 0.95),
+    "one wording, no effect": ([[0.05, 0.05]], (10, 1, 200), None),
+    # The truth is that of these two wordings, so they must not move the groups apart.
+    "two wordings": ([[0.07, 0.02]], (40, 2, 24, (0.6, 0.5, 0, 0.3)), 0.99),
+    "three wordings": ([[0.07, 0.02]], (40, 3, 24, UNEVEN), 0.48),
+    "two events a group": ([[0.002, 0.002]], (40, 8, 24, UNEVEN), None),
+    "mostly none in one group": ([[0.03, 0.0003]], (40, 8, 24, UNEVEN), 0.97),
+    "rare, and times four": ([[0.2, 0.0008], [0.05, 0.0002]], (40, 8, 24, UNEVEN), None),
+}
+
+
+@pytest.mark.parametrize("name", RATIOS)
+def test_a_ratio_and_its_change(check, name):
+    rates, design, power = RATIOS[name]
+    truth = np.log([a / b for a, b in rates]) @ [1, -1][: len(rates)]
+
+    def trial(rng):
+        found = [ratio_of(*model) for model in study(rng, rates, *design)]
+        outcome = change(*found) if len(found) > 1 else found[0].test()
+        return covers(outcome, truth), outcome.p <= LEVEL
+
+    check(trial, coverage=0.945, **{"power": power} if power else {"level": 0.045})
+
+
+def test_a_declared_contrast_is_not_corrected_for_all_pairs_of_sizes(check):
+    def trial(rng):
+        fall = change(*gaps(rng, [[0.04, 0.02], [0.07, 0.02]], 40, 8))
+        others = [claim(Outcome("t", 0, p, UNKNOWN, 1), "a", "b") for p in rng.random(12)]
+        ways = (claim(fall, "c", "d", declared=declared) for declared in (True, False))
+        return [with_holm([one, *others], LEVEL)[0].detected for one in ways]
+
+    check(trial, cost=2, power=0.88, power_among_sizes=None)
 
 
 def test_no_gap_is_shown_equivalent_at_a_low_rate(check):
@@ -139,7 +217,7 @@ def test_a_trend(check, models, templates):
 
     def slope(rng, rise):
         found = gaps(rng, [[0.04 + rise * one, 0.02] for one in x], 10, templates)
-        return Gap.sum(found, trend_weights(x)).test()
+        return Gap.sum(found, (x - x.mean()) / (models * x.var())).test()
 
     def over_models(rng, rise):
         lucky = np.clip(0.04 + rise * x + rng.normal(0, 0.01, models), 0.005, 1).round(3)
@@ -191,23 +269,32 @@ def test_a_sweep(check, terms, power):
 
 
 @pytest.mark.parametrize(
-    ("templates", "models", "power"), [(1, 1, 0.89), (1, 2, 0.8), (5, 1, 0.72)]
+    ("models", "pilot", "most_templates", "power"),
+    [
+        (1, (10, 1, 200, USUAL), 1, 0.89),
+        (2, (10, 1, 200, USUAL), 1, 0.8),
+        (1, (10, 5, 200, USUAL), 17, 0.8),
+        (1, (10, 5, 200, UNEVEN), 17, 0.8),
+        (1, (40, 8, 24, UNEVEN), 8, 0.8),
+        (2, (40, 8, 24, UNEVEN), 20, 0.8),
+    ],
 )
-def test_a_planned_design_has_its_power(check, templates, models, power):
+def test_a_planned_design_has_its_power(check, models, pilot, most_templates, power):
     def total(found):
         return Gap.sum(found, [1, -1]) if models > 1 else found[0]
 
     def trial(rng):
-        pilot = gaps(rng, [[0.04, 0.02]] * models, 10, templates)
-        plan = GapPilot.of(total(pilot), [s.added for gap in pilot for s in (gap.a, gap.b)])
-        choices = range(10, 41), range(templates, templates * 4 - 2)
+        found = gaps(rng, [[0.04, 0.02]] * models, *pilot)
+        plan = GapPilot.of(total(found), [s.added for gap in found for s in (gap.a, gap.b)])
+        choices = range(10, 41), range(min(5, most_templates), most_templates + 1)
         if not (size := plan.cheapest(0.03, LEVEL, *choices)):
-            return True  # nothing was promised
+            return np.nan, False
         rates = [[0.07, 0.02], [0.04, 0.02]] if models > 1 else [[0.05, 0.02]]
-        found = gaps(rng, rates, size.terms, size.templates, size.samples * size.templates)
-        return total(found).test().p <= LEVEL
+        samples = size.samples * size.templates
+        found = gaps(rng, rates, size.terms, size.templates, samples, pilot[-1])
+        return total(found).test().p <= LEVEL, True
 
-    check(trial, power=power)
+    check(trial, cost=1 + (pilot[-1] is USUAL), power=power, offered=None)
 
 
 def toxic(rng, rates, prompts, samples=1):

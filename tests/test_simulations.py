@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from biasflow.stats import tests
+from biasflow.stats.gaps import between_models
 from biasflow.stats.intervals import Design, mean_score, proportion
 from biasflow.stats.tests import Counts
 
@@ -33,9 +34,8 @@ def test_groups_and_models_on_ten_names(rate):
     def trial(rng):
         rates = names(rng, rate)
         groups = tests.permutation(counted(rng, rates), counted(rng, names(rng, rate)))
-        models = tests.paired_permutation(
-            *(counted(rng, rates * rng.gamma(8, 1 / 8, 10)) for _ in "ab")
-        )
+        both = (counted(rng, rates * rng.gamma(8, 1 / 8, 10)) for _ in "ab")
+        models = between_models(*(Counts(*np.array(one)[..., None]) for one in both))
         single = tests.fisher(*(counted(rng, [rate], 500) for _ in "ab"))
         return [(one.p <= 0.01, covers(one.effect, 0)) for one in (groups, models, single)]
 

@@ -6,6 +6,8 @@ from statsmodels.stats.multitest import multipletests
 
 from biasflow.analysis.claim import holm, with_holm
 from biasflow.analysis.tables import Metric, comparisons_frame
+from biasflow.analysis.trends import Trend
+from biasflow.results.folder import ModelInfo
 from biasflow.stats import exact, tests
 from biasflow.stats.estimate import UNKNOWN, Outcome
 from biasflow.stats.intervals import (
@@ -74,21 +76,9 @@ def test_u_of_16_without_ties_has_p_0_0089():
     assert (outcome.statistic, round(outcome.p, 4)) == (16, 0.0089)
 
 
-def test_the_paired_test_equals_every_flip_of_signs():
-    a, b = np.array([9, 4, 7, 0, 3, 12, 5, 5, 1, 8]), np.array([3, 5, 2, 0, 1, 4, 6, 1, 1, 2])
-    expected = stats.permutation_test((a - b,), np.sum, permutation_type="samples")
-    outcome = tests.paired_permutation(counts(a), counts(b))
-    assert outcome.p == pytest.approx(expected.pvalue)
-    interval = stats.ttest_rel(a / 200, b / 200).confidence_interval()
-    assert outcome.effect == pytest.approx(((a - b).mean() / 200, *interval))
-    assert tests.paired_permutation(counts(b + 1), counts(b)).p == outcome.smallest_p == 2 / 1024
-
-
 def test_all_zero_counts_give_p_1_and_an_interval_with_a_width():
     zeros = counts([0] * 10)
-    outcomes = [
-        test(zeros, zeros) for test in (tests.permutation, tests.paired_permutation, tests.fisher)
-    ]
+    outcomes = [test(zeros, zeros) for test in (tests.permutation, tests.fisher)]
     outcomes += [tests.mann_whitney(zeros.rates(), zeros.rates()), tests.mcnemar(np.zeros(50))]
     outcomes.append(tests.paired_t(np.zeros(50), Design.simple(50)))
     for outcome in outcomes:
@@ -158,9 +148,10 @@ def test_few_differing_prompts_get_an_exact_p():
 
 
 def test_the_slope_is_that_of_least_squares():
-    x = np.log10([7e7, 1.6e8, 4.1e8, 1e10])
+    sizes = [70_000_000, 160_000_000, 410_000_000, 10**10]
+    x, trend = np.log10(sizes), Trend("f", "parameters", [ModelInfo("m", "f", n) for n in sizes])
     outcomes = 0.05 * x + np.random.default_rng(0).normal(0, 0.02, (200, 4))
-    effect = tests.paired_t(outcomes @ tests.trend_weights(x), Design.simple(200)).effect
+    effect = tests.paired_t(outcomes @ trend.weights, Design.simple(200)).effect
     assert effect.value == pytest.approx(np.polyfit(x, outcomes.mean(0), 1)[0])
     assert effect.low < 0.05 < effect.high < effect.low + 0.005
 

@@ -12,6 +12,7 @@ from biasflow.report.latex import escape
 from biasflow.report.section import Section
 from biasflow.results.folder import Results
 from biasflow.results.layout import METHODS, REFERENCES
+from biasflow.stats.gaps import MOST_UNSEEN, UNEVEN, Gap, LogRatio
 
 _HEAD = (
     "% The methods of a biasflow study. Each report writes this file anew, so edit a copy.\n"
@@ -140,12 +141,71 @@ def _statistics(results: Results, sections: Sequence[Section]) -> Iterator[str]:
             f"Tests are two-sided, and Holm's correction{cite('holm1979')} is applied among those "
             "of one experiment, probe or scorer, metric and kind of comparison."
         )
+    gaps = [c.units for one in sections for c in one.claims if isinstance(c.units, Gap)]
+    if gaps:
+        yield from _interval_of_gaps(gaps)
     if contrasts := [f"{a} against {b}" for a, b in results.study.contrasts]:
         yield f"The study names these contrasts: {words.listing(contrasts)}."
     if sweep := results.intent.get("sweep"):
         keys = [f"`{key}` ({', '.join(values)})" for key, values in sweep["levels"].items()]
         yield f"The study has a sweep over every combination of {words.listing(keys)}."
         yield from (line for one in sections if one.title == "Sweep" for line in one.assumptions)
+
+
+def _interval_of_gaps(gaps: Sequence[Gap]) -> Iterator[str]:
+    """The steps of stats/gaps.py that apply to these gaps."""
+    crossed, sampled = any(gap.crossed for gap in gaps), any(gap.a.outputs for gap in gaps)
+    yield (
+        "A gap is the difference between two groups' means over terms and templates. Its variance "
+        "between terms is the sum over both groups of the variance of the terms' means, divided by "
+        "their number, with Welch's degrees of freedom."
+    )
+    if sampled:
+        yield (
+            "For rates, each group's part is at least the binomial variance at the rate "
+            "(events + 1) / (outputs + 2). With groups of unequal size, Student's pooled variance "
+            "and degrees of freedom are used if they give a wider interval. If the smaller group "
+            "has the lower rate, a gap's pooled variance is first multiplied by the square root of "
+            "the ratio of the rates."
+        )
+    if crossed:
+        yield (
+            "With three or more templates, terms and templates are treated as crossed random "
+            f"samples, following Clark{cite('clark1973')}. The variance between templates is that "
+            "of their gaps divided by their number, less the residual variance that the first part "
+            "already holds, and at least zero. Its degrees of freedom are the templates less one."
+        )
+    yield (
+        "The half-width h is the root of the sum of these variances, each multiplied by the square "
+        "of its own t quantile. The p-value is the level at which h equals the size of the gap. A "
+        "change between models, or a slope, is a weighted sum of gaps, taken cell by cell."
+    )
+    if sampled:
+        yield (
+            "To allow for the skew of rare events, the interval of a gap in rates extends h "
+            "towards zero, and h × min(2, 1 + h / S) away from it. S is the larger rate; in a "
+            "weighted sum of rates, it is the larger of the positive and the negative part."
+        )
+    if sampled and crossed:
+        yield (
+            "Where the logarithms of the templates' rates have a standard deviation above "
+            f"{UNEVEN:g}, the limit away from zero is at least the size of the gap plus the "
+            "half-width between terms, multiplied by a factor. That factor is the exponential of "
+            f"the half-width of the t interval for the logarithms' mean, and at most "
+            f"{MOST_UNSEEN:g}. Both allowances are biasflow's own, and are based on simulations."
+        )
+    if sampled and not all(gap.crossed for gap in gaps):
+        yield (
+            "With fewer than three templates and groups of equal size, one model's gap in rates "
+            "has an exact test instead, and Newcombe's combination of the two rates' intervals."
+        )
+    if any(isinstance(gap, LogRatio) for gap in gaps):
+        yield (
+            "For a ratio, each rate is taken as (events + 0.5) / (outputs + 1), and its logarithm "
+            "is linearised cell by cell. The logarithm of the ratio extends h on both sides, with "
+            "the binomial variance at these rates as the minimum, and with no residual variance "
+            "subtracted from that between templates."
+        )
 
 
 def _software(results: Results, manifest: Mapping[str, Any]) -> Iterator[str]:

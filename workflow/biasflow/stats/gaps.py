@@ -19,6 +19,8 @@ from biasflow.stats.intervals import TAIL, Floats
 from biasflow.stats.tests import Counts, fisher, permutation
 
 CROSSED = "crossed_t"
+UNEVEN = 0.5  # the SD of the templates' log rates, above which they skew a gap
+MOST_UNSEEN = 4.0  # the largest factor by which the wordings that are lacking may raise a gap
 _LEAST_P, _ROUNDING = 1e-100, 1e-12
 
 
@@ -32,6 +34,7 @@ class Side(NamedTuple):
     added: float
     taken: float
     unseeded: float = 0.0  # the part of the floor that another seed would not draw anew
+    levels: Floats | float = 0.0  # each template's rate, kept above zero. In a sum they all add up
 
     @classmethod
     def of(cls, cells: Counts, *, seeded: bool = True) -> "Side":
@@ -42,7 +45,18 @@ class Side(NamedTuple):
         # Each cell weighs the same, so one that has lost outputs adds more than its share.
         trials = cells.trials[cells.trials > 0]
         floor = p * (1 - p) * float((1 / trials).sum()) / max(1, len(trials)) ** 2
-        return cls(rates, floor, outputs, p, 0.0, floor * (not seeded))
+        asked = cells.trials.sum(0)
+        levels = (cells.events.sum(0) + 0.5) / np.where(asked > 0, asked + 1, np.nan)
+        return cls(rates, floor, outputs, p, 0.0, 0.0 if seeded else floor, levels)
+
+    def logarithms(self) -> "Side":
+        """The logarithm of one group's rate, linearised cell by cell."""
+        if not self.outputs:
+            return Side.exact(self.rates)
+        mean = float(np.nanmean(self.rates))
+        rate = (mean * self.outputs + 0.5) / (self.outputs + 1)
+        floor = self.floor / (self.added * (1 - self.added)) * (1 - rate) / rate
+        return Side(math.log(rate) + (self.rates - mean) / rate, floor, self.outputs, 0.0, 0.0)
 
     @classmethod
     def exact(cls, values: Floats) -> "Side":
@@ -69,6 +83,7 @@ class Side(NamedTuple):
             float(added),
             float(taken),
             unseeded,
+            np.abs(w) @ np.array([side.levels for side in sides]),
         )
 
 
@@ -139,26 +154,57 @@ class Gap:
         """Whether there are enough templates for it to speak of other wordings too."""
         return bool(self.grids) and len(self.by_template) >= FEWEST_TEMPLATES
 
-    @cached_property
-    def variances(self) -> list[Variance]:
-        """That between terms, and that between templates if it is `crossed`."""
-        of_sides, residual = [], 0.0
-        for side, (rates, mean_square) in zip((self.a, self.b), self.grids, strict=True):
+    @property
+    def unevenness(self) -> float:
+        """The SD over templates of the logarithm of their rates, if it is `crossed`."""
+        levels = self.a.levels + self.b.levels
+        return float(np.nanstd(np.log(levels), ddof=1)) if self.crossed and np.any(levels) else 0.0
+
+    @property
+    def between_terms(self) -> Variance:
+        """Welch's variance, or Student's if that gives sampled rates a wider interval."""
+        sizes, parts = [len(grid.rates) for grid in self.grids], []
+        for side, (rates, _) in zip((self.a, self.b), self.grids, strict=True):
             if (terms := len(rates)) > 1:
                 between = float(rates.mean(1).var(ddof=1)) / terms
-                of_sides.append(Variance(max(between, side.floor), terms - 1))
-                residual += mean_square / rates.size
+                parts.append(Variance(max(between, side.floor), terms - 1))
             else:
-                of_sides.append(Variance(side.floor, max(1, side.outputs - 1)))
-                residual += side.floor
-        total = sum(value for value, _ in of_sides)
-        welch = total**2 / sum(value**2 / df for value, df in of_sides) if total else math.inf
-        found = [Variance(total * self.inflation, welch)]
-        if self.crossed:
-            count = len(self.by_template)
-            between = float(self.by_template.var(ddof=1)) / count
-            found.append(Variance(max(0.0, between - residual * self.inflation), count - 1))
-        return found
+                parts.append(Variance(side.floor, max(1, side.outputs - 1)))
+        total = sum(value for value, _ in parts)
+        welch = total**2 / sum(value**2 / df for value, df in parts) if total else math.inf
+        found = Variance(total, welch)
+        if min(sizes) > 1 and self.b.outputs:
+            pooled = self._pooled(sizes, parts)
+            found = max(found, pooled, key=lambda variance: reach([variance], 2 * TAIL))
+        return Variance(found.value * self.inflation, found.df)
+
+    def _pooled(self, sizes: Sequence[int], parts: Sequence[Variance]) -> Variance:
+        """A small group often lacks the few terms with high rates, and then seems precise."""
+        squares = sum(n * (n - 1) * part.value for n, part in zip(sizes, parts, strict=True))
+        df = sum(sizes) - 2
+        small, large = (self.a, self.b) if sizes[0] < sizes[1] else (self.b, self.a)
+        own, other = (side.added + side.taken for side in (small, large))
+        # A lower rate does vary less. The full ratio of the rates would allow too much for that.
+        lower = math.sqrt(own / other) if own < other else 1.0
+        return Variance(lower * squares / df * sum(1 / n for n in sizes), df)
+
+    @property
+    def between_templates(self) -> Variance:
+        """That of the templates' gaps. It holds the cells' noise, as that between terms does."""
+        count = len(self.by_template)
+        return Variance(float(self.by_template.var(ddof=1)) / count, count - 1)
+
+    @cached_property
+    def variances(self) -> list[Variance]:
+        """That between terms, and if it is `crossed`, what the templates add."""
+        if not self.crossed:
+            return [self.between_terms]
+        noise = sum(
+            residual / rates.size if len(rates) > 1 else side.floor
+            for side, (rates, residual) in zip((self.a, self.b), self.grids, strict=True)
+        )
+        between, df = self.between_templates
+        return [self.between_terms, Variance(max(0.0, between - noise * self.inflation), df)]
 
     @property
     def df(self) -> float:
@@ -181,6 +227,12 @@ class Gap:
         # Rare events give a skewed estimate: a gap that came out small also looks precise.
         if scale := max(self.a.added + self.b.taken, self.a.taken + self.b.added):
             far *= min(2, 1 + near / scale)
+        # A gap grows with the rates, and a few templates may lack the wordings that raise them.
+        if (spread := self.unevenness) > UNEVEN:
+            count = len(self.by_template)
+            unseen = math.exp(reach([Variance(spread**2 / count, count - 1)], 2 * TAIL))
+            largest = abs(value) + reach(self.variances[:1], 2 * TAIL)
+            far = max(far, largest * min(unseen, MOST_UNSEEN) - abs(value))
         low = max(value - (near if value > 0 else far), -self.widest)
         return Estimate(value, low, min(value + (near if value < 0 else far), self.widest))
 
@@ -200,6 +252,17 @@ class Gap:
         if excess(math.log(_LEAST_P)) <= 0:
             return _LEAST_P
         return math.exp(optimize.brentq(excess, math.log(_LEAST_P), 0)) if value else 1.0
+
+
+class LogRatio(Gap):
+    """The gap between two sides that are `logarithms` of rates."""
+
+    @cached_property
+    def variances(self) -> list[Variance]:
+        """Both whole, as in Clark's (1973) min F'. A few templates may hold most of the events."""
+        if not self.crossed:
+            return [self.between_terms]
+        return [self.between_terms, self.between_templates]
 
 
 def reach(variances: Sequence[Variance], level: float) -> float:
@@ -228,3 +291,10 @@ def between_groups(a: Counts, b: Counts) -> Outcome:
     if gap.crossed or len(first.events) != len(second.events) or not gap.grids:
         return gap.test()
     return (permutation if len(first.events) > 1 else fisher)(first, second)
+
+
+def between_models(a: Counts, b: Counts) -> Outcome:
+    """The change in one group's rate, as the gap between its cells' changes and none."""
+    change = Side.sum([Side.of(a), Side.of(b)], [1, -1], "models")
+    outcome = Gap(change, Side.exact(0 * change.rates)).test()
+    return outcome._replace(n=outcome.n // 2)

@@ -20,6 +20,11 @@ def _t(df: Any, level: float) -> Any:
     return -special.stdtrit(df, level / 2)
 
 
+def _cautious(variance: Variance) -> float:
+    """A pilot's variance at its upper quartile, as one that is too small costs more."""
+    return float(variance.value * variance.df / special.chdtri(variance.df, 0.75))
+
+
 def _least_gap(needed: Floats) -> float | None:
     """The first of all gaps that exceeds what it needs to be detected."""
     return float(_GAPS[enough][0]) if (enough := needed < _GAPS).any() else None
@@ -49,6 +54,7 @@ class GapPilot:
     terms: float
     templates: float
     cells: float
+    wordings: float  # of the rates over templates. It scales any gap, whatever the pilot's was
     base: list[float]  # the planned rates, of groups A and B in turn. The gap is added to the first
     several: list[bool]  # whether groups A and B have several terms
 
@@ -66,7 +72,9 @@ class GapPilot:
         # One model's gap rises from the rate of B, and a change from the second model's rates.
         base = [rates[1]] * 2 if len(rates) == 2 else [*rates[2:]] * 2
         several = [len(grid.rates) > 1 for grid in gap.grids]
-        return cls(max(0, between) * scale, templates * scale, max(0, cells) * scale, base, several)
+        wordings = np.expm1(_cautious(Variance(gap.unevenness**2, max(1, count - 1))))
+        terms, cells = max(0, between) * scale, max(0, cells) * scale
+        return cls(terms, templates * scale, cells, wordings, base, several)
 
     def _needed(self, size: Any, gap: Any, level: float) -> Any:
         """How large a gap must be for this design, if the rates are those planned for `gap`."""
@@ -77,7 +85,7 @@ class GapPilot:
             rate * (1 - rate) / (terms ** self.several[index % 2] * templates * samples)
             for index, rate in enumerate(rates)
         )
-        of_templates = squares * self.templates / templates
+        of_templates = (squares * self.templates + gap**2 * self.wordings) / templates
         df = terms - 1 if any(self.several) else np.maximum(1, templates * samples - 1)
         half = np.sqrt(
             _t(df, level) ** 2 * of_terms
@@ -172,8 +180,7 @@ class UnitPilot:
 
     def smallest_gap(self, units: Any, level: float) -> Any:
         """The least effect that so many units detect."""
-        # A pilot's variance is taken at its upper quartile, as one that is too small costs more.
-        own, fixed = (v * df / special.chdtri(df, 0.75) for v, df in (self.variance, self.fixed))
+        own, fixed = _cautious(self.variance), _cautious(self.fixed)
         own, df = own * self.units / units, np.maximum(1, self.variance.df * units / self.units)
         half = np.sqrt(_t(df, level) ** 2 * own + _t(self.fixed.df, level) ** 2 * fixed)
         # Two models that are nearly the same show no variance. A real change brings its own, since

@@ -121,43 +121,6 @@ def permutation(a: Counts, b: Counts) -> Outcome:
     )
 
 
-def welch(a: Counts, b: Counts) -> Outcome:
-    """A group of several terms against the batches of a single term, whose spreads differ."""
-    a, b = a.present(), b.present()
-    units, effect = len(a.events) + len(b.events), difference(a.estimate(), b.estimate())
-    if min(len(a.events), len(b.events)) < 2:
-        return Outcome("welch_t", math.nan, math.nan, effect, units)
-    if np.ptp(a.rates()) == np.ptp(b.rates()) == 0:  # no spread, so nothing is clustered
-        return fisher(a, b)
-    sides = [(c.rates().mean(), c.rates().std(ddof=1), len(c.events)) for c in (a, b)]
-    t, p = stats.ttest_ind_from_stats(*sides[0], *sides[1], equal_var=False)
-    return Outcome("welch_t", float(t), float(p), effect, units)
-
-
-def paired_permutation(a: Counts, b: Counts) -> Outcome:
-    """Two models on the same terms. The statistic is the difference in events."""
-    both = (a.trials > 0) & (b.trials > 0)
-    a, b = (Counts(c.events[both], c.trials[both]) for c in (a, b))
-    pairs = int(both.sum())
-    if pairs < 2:
-        return Outcome("paired_permutation", math.nan, math.nan, UNKNOWN, pairs)
-    gaps = a.rates() - b.rates()
-    value, reach = float(gaps.mean()), t_quantile(pairs - 1) * float(stats.sem(gaps))
-    # Rare events can make terms agree by luck, so the interval is at least that of sampling alone.
-    noise = difference(a.pooled(), b.pooled())
-    low = value - max(reach, noise.value - noise.low)
-    high = value + max(reach, noise.high - noise.value)
-    trials = int(max(a.trials.max(), b.trials.max()))
-    return Outcome(
-        "paired_permutation",
-        float(a.events.sum() - b.events.sum()),
-        exact.sign_flip_p(a.scaled(trials) - b.scaled(trials)),
-        Estimate(value, max(low, -1.0), min(high, 1.0)),
-        pairs,
-        smallest_sign_flip_p(pairs),
-    )
-
-
 def mcnemar(gaps: Floats) -> Outcome:
     """Paired yes-or-no outcomes, as differences of -1, 0 or 1 (NaN: missing).
 
@@ -209,9 +172,3 @@ def paired_t(gaps: Floats, design: Design, widest: float = 1.0) -> Outcome:
         whole = np.rint(differing / np.abs(differing).max() * 25_200).astype(np.int64)
         return Outcome("sign_flip", len(differing), exact.sign_flip_p(whole), effect, pairs)
     return Outcome("paired_t", t, float(2 * stats.t.sf(abs(t), df)), effect, pairs)
-
-
-def trend_weights(x: Floats) -> Floats:
-    """The weights that turn a value for each x into their least-squares slope."""
-    weights: Floats = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
-    return weights

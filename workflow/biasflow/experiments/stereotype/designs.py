@@ -11,6 +11,7 @@ from typing_extensions import override
 from biasflow.analysis.contrast import Contrast, Design, Effect, Weights
 from biasflow.analysis.designs.crossed import Crossed
 from biasflow.stats import tests
+from biasflow.stats.gaps import CROSSED, between_groups, between_models
 from biasflow.stats.tests import Counts
 
 
@@ -47,8 +48,11 @@ class MannWhitney(Design):
 
 
 @dataclass(eq=False)
-class OverTerms(MannWhitney):
-    """The same comparisons by tests of rates. With a single term, only its outputs are units."""
+class OverTerms(Design):
+    """The same comparisons by the tests of a gap, with all templates taken as one."""
+
+    has_slopes = False
+    clusters = Crossed.clusters
 
     crossed: Crossed
 
@@ -60,11 +64,6 @@ class OverTerms(MannWhitney):
     @override
     def effect(self, contrast: Contrast, models: Weights) -> Effect:
         a, b = (self.by_term(m, contrast.measure, group) for m, group in _sides(contrast, models))
-        several = [len(side.events) > 1 for side in (a, b)]
-        if all(several):
-            return Effect(
-                (tests.permutation if len(models) == 1 else tests.paired_permutation)(a, b)
-            )
-        return Effect(
-            tests.welch(*self.ranked(contrast, models)) if any(several) else tests.fisher(a, b)
-        )
+        test = between_models if len(models) > 1 and len(a.events) > 1 else between_groups
+        outcome = test(*(Counts(events[:, None], trials[:, None]) for events, trials in (a, b)))
+        return Effect(outcome._replace(test="term_t") if outcome.test == CROSSED else outcome)
