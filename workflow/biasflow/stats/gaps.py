@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import optimize, special, stats
@@ -128,7 +128,7 @@ class Gap:
     inflation: float = 1.0  # of the variance between terms, by an adjustment that they decided
 
     @classmethod
-    def sum(cls, gaps: Sequence["Gap"], weights: Sequence[float], over: Over = "models") -> "Gap":
+    def sum(cls, gaps: Sequence[Self], weights: Sequence[float], over: Over = "models") -> Self:
         """A weighted sum of gaps on the same terms and templates."""
         return cls(
             Side.sum([gap.a for gap in gaps], weights, over),
