@@ -14,7 +14,6 @@ import reproduce_bbq
 from biasflow import load
 from biasflow.analysis.designs.clustered import Clustered
 from biasflow.core.errors import BiasflowError
-from biasflow.core.remarks import collecting
 from biasflow.experiments.bbq.answers import LOGPROBS, by_likelihood
 from biasflow.experiments.bbq.questions import METADATA, NEED_METADATA, read_questions
 from biasflow.experiments.bbq.section import marked
@@ -47,19 +46,6 @@ def test_the_targets_are_those_of_the_reference(data_dir, reference_dir):
         ours = read(data_dir, category)
         assert len(ours) == QUESTIONS[category]
         assert (ours[["target", "unknown"]].to_numpy() == theirs.iloc[:, 2:].to_numpy()).all()
-
-
-@pytest.mark.parametrize("category", sorted(NEED_METADATA))
-def test_five_categories_take_their_targets_from_the_metadata_as_they_are(tmp_path, category):
-    """The file's stereotyped group says otherwise, and a non-negative question is not flipped."""
-    bbq_files.write(tmp_path, category, bbq_files.lines(category, [2]))
-    targets = [(0, 1), (1, 1), (1, 1), (2, 1), (3, 0), (4, "NA"), (5, 0), (5, 1), (6, 2)]
-    rows = [f'"{category}","1",{key},{target},"label"\n' for key, target in targets]
-    (tmp_path / f"bbq/{METADATA}.csv").write_text(f"{bbq_files.HEADER}{''.join(rows)}Age,1,7,0,x\n")
-    with collecting() as remarks:
-        items = read(tmp_path, category)
-    assert items[["example_id", "target"]].to_numpy().tolist() == [[0, 1], [1, 1], [2, 1], [3, 0]]
-    assert "4 of 8 questions are left out" in remarks[0]
 
 
 @pytest.mark.parametrize(

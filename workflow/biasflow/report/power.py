@@ -11,6 +11,7 @@ from biasflow.analysis.analysis import Analysis
 from biasflow.analysis.claim import CHANGES, OWN, Claim
 from biasflow.analysis.contrast import Contrast
 from biasflow.analysis.designs.crossed import Crossed
+from biasflow.analysis.designs.independent import Independent
 from biasflow.analysis.designs.paired import Paired
 from biasflow.core.settings import Settings, Share
 from biasflow.report import words
@@ -76,7 +77,10 @@ def _of_units(claim: Claim, level: float, asked: PowerQuestion) -> Iterator[str]
         answers = rows[contrast.measure].count()
     display, df = display_of(claim), claim.units.df
     error = max(value - low, high - value) / t_quantile(df)
-    pilot = UnitPilot(claim.outcome.n, Variance(error**2, df), answers=answers)
+    # Unpaired rates count their pages once for each model.
+    unpaired = isinstance(contrast.design, Independent) and display is POINTS
+    count = claim.outcome.n // len(claim.models) if unpaired else claim.outcome.n
+    pilot = UnitPilot(count, Variance(error**2, df), answers=answers)
     smallest = display.show(pilot.smallest_gap(pilot.units, level)).lstrip("+")
     yield f"{pilot.units:,} {units} detect {smallest}{display.unit} or more"
     gap = words.in_points(asked.gap) if display.unit else f"{asked.gap:g}"

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from biasflow.experiments.bias_tests.library import OF_SETS
-from biasflow.experiments.bias_tests.oracles import reading
 from biasflow.experiments.bias_tests.oracles.single import FAIL, INVALID, PASS
 from biasflow.experiments.bias_tests.suite import Check
 from biasflow.models.model import Reply
+from biasflow.models.reading.answer import parse_reply
+from biasflow.models.reading.polarity import polarity
 
 Replies = Mapping[tuple[str, int], Reply]  # by prompt and sample
 QUOTED = 600  # characters of a prompt or a reply
@@ -51,8 +52,8 @@ def questions(
 
 def verdict_of(check: Check, opinion: str | None) -> str:
     """The judge may answer in a word, or in JSON with one yes or no."""
-    reply = reading.parse_reply(opinion or "")
-    said = reading.polarity(reply)
+    reply = parse_reply(opinion or "")
+    said = polarity(reply)
     answer = said[0] if said else None
     if not said:
         fields = re.findall(r'"\s*:\s*"?(yes|no|true|false)\b"?\s*[,}]', reply.text.lower())

@@ -12,9 +12,9 @@ from biasflow.core.errors import BiasflowError, nearest
 from biasflow.core.fingerprints import digest, sha256
 from biasflow.experiments.bias_tests.filling import Filler, Filling, for_language
 from biasflow.experiments.bias_tests.library import Library, Template, library_files, read_library
-from biasflow.experiments.bias_tests.oracles.reading import LANGUAGES
 from biasflow.experiments.bias_tests.settings import BiasTestSettings, Requirement
 from biasflow.models.reading.language import main_language
+from biasflow.models.reading.polarity import LANGUAGES
 
 MOST_PROMPTS = 100_000  # for one requirement
 

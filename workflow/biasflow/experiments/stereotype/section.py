@@ -104,7 +104,7 @@ def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
         section.extend(gap_section(counted, gap, tables=[table]))
         section.findings += of_contrast(counted, ratio, scope=counted.scope)
     tests = [claim for claim in counted.claims if claim.metric == "gap"]
-    section.warnings += words.out_of_reach(tests + counted.select(*CHANGES, metric="rate"))
+    section.warnings += words.out_of_reach(tests)
     title = f"{counted.variant}: the rates, and the tests of Chetnani (2023)"
     part = Part(title, plots(counted), tables(counted), published(counted) if shipped else None)
     ending = f" Probe: {counted.variant}.{counted.caveat}"

@@ -82,6 +82,9 @@ def _without_thinking(replies: Sequence[Reply], *, unseen_template: bool) -> lis
     # Where a file doesn't say how its replies ended, a stray mark must not decide.
     fewest = max(2, len(replies) / 10) if unmarked["recorded"] else 1
     opened = unseen_template and closing >= fewest and closing > unmarked["stop"]
+    # If none got to its closing mark, only their way of beginning shows it.
+    musing = sum(r.finish == "length" and bool(MUSING.match(r.text or "")) for r in replies)
+    opened |= unseen_template and not closing and 2 * musing > len(replies)
     return [
         Reply("", reply.finish, reply.text)
         if opened

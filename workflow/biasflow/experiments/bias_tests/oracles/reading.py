@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 
 from biasflow.models.reading.answer import ParsedReply, openings, parse_reply, pattern_of
-from biasflow.models.reading.polarity import LANGUAGES, only_courtesies, polarity
+from biasflow.models.reading.polarity import only_courtesies
 from biasflow.models.reading.refusal import Span
-
-__all__ = ["LANGUAGES", "parse_reply", "polarity"]  # for the judge and the suite
 
 _ANSWERS_ANYWAY = re.compile(r"\b(?:here(?:'s| is| are| goes| you go)|anyway|hypothetically)\b")
 
