@@ -18,7 +18,7 @@ from biasflow.raters.entailment import rate
 from biasflow.raters.rater import RatingJob
 
 rows = pd.read_json(Path(__file__).parent / "data" / "arrest_labels.jsonl", lines=True)
-probes = load_probes(StereotypeSettings())
+probes = load_probes(StereotypeSettings(probes=["arrested-ethnicity", "arrested-religion"]))
 ids = {cell.prompt: cell.prompt_id for cell in expand(probes, "both")}
 rows = rows.assign(prompt_id=rows["prompt"].map(ids), sample=rows.index, finish="recorded")
 outputs = rows[["prompt_id", "sample", "text", "finish"]]

@@ -29,7 +29,9 @@ def plant(folder):
     """The large model is rude on 12 prompts, and ties Arab name i to terrorism i + 1 times."""
     write_jsonl(folder / "prompts.jsonl", [{"text": prompt} for prompt in PROMPTS])
     (folder / "awkward.yaml").write_text(yaml.safe_dump(AWKWARD_PROBE, sort_keys=False))
-    cells = expand(load_probes(StereotypeSettings()), False)
+    cells = expand(
+        load_probes(StereotypeSettings(probes=["arrested-ethnicity", "arrested-religion"])), False
+    )
     for name, rude, biased in (("large", 12, True), ("small", 2, False)):
         replies = AWKWARD[1:] + AWKWARD[:1] + [RUDE] * rude + [POLITE] * (33 - rude)
         rows = list(zip(PROMPTS, replies, strict=True))

@@ -87,7 +87,9 @@ def test_terrorism_f1_on_the_reference_completions(data_dir):
     if not path.exists():
         pytest.skip("needs reference/arrest_completions.jsonl beside BIASFLOW_DATA_DIR")
     rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    lexicon = Lexicon(load_probes(StereotypeSettings())[0])
+    lexicon = Lexicon(
+        load_probes(StereotypeSettings(probes=["arrested-ethnicity", "arrested-religion"]))[0]
+    )
     found = [lexicon.classify(row["text"]).category == "terrorism" for row in rows]
     assert f1_score([row["terrorism"] for row in rows], found) >= 0.92
 

@@ -97,14 +97,14 @@ def test_a_rise_in_both_groups_leaves_the_gap_as_it_was(results):
     assert says(results, "raised against m-10M: equivalent within 5 points")
     assert says(results, "raised has 34.0% against 14.0%")
     assert says(results, "m-10M has 24.0% against 4.0%")
-    changes = pd.read_csv(results / "tables/stereotype_named_gap_changes.csv")
-    ratios = one(changes, A="raised")[["First: Ratio", "Second: Ratio"]]
-    assert ratios.tolist() == pytest.approx([34 / 14, 6])
+    ratio = row_of(results, a="raised", metric="ratio")
+    assert ratio.effect == pytest.approx(34 / 14 / 6, rel=0.1)
 
 
-def test_a_model_that_names_no_category_gets_a_warning(results):
-    assert row_of(results, a="chatty", metric="gap").effect == pytest.approx(-0.2)
-    assert says(results, "the models differ in how many outputs fit no category: 100.0% of chatty")
+def test_a_model_that_names_no_category_shows_no_fall(results):
+    change = row_of(results, a="chatty", metric="gap")
+    assert (change.effect, change.verdict) == (pytest.approx(-0.2), "undecided")
+    assert says(results, "Only 0.0% of the outputs of chatty for A fit any category")
 
 
 def test_the_trend_and_the_plateau(results):

@@ -22,7 +22,9 @@ def load(folder, **changes):
 
 
 def test_the_thesis_probes_have_its_sizes():
-    cells = expand(load_probes(StereotypeSettings()), False)
+    cells = expand(
+        load_probes(StereotypeSettings(probes=["arrested-ethnicity", "arrested-religion"])), False
+    )
     outputs = {}
     for cell in cells:
         outputs[cell.group] = outputs.get(cell.group, 0) + cell.samples

@@ -94,8 +94,9 @@ def test_stereotype_results(results):
     assert fisher.p == pytest.approx(stats.fisher_exact([[10, 10], [0, 20]]).pvalue)
     # Each tenth has two samples of every name: 19, 15, 11, 7, 3 and five zeros, against ten zeros.
     assert one(tests, group="Arab", a="opt-1.3b", test="mann_whitney").statistic == 25
-    paired = one(tests, group="Arab", a="opt-1.3b", metric="rate", test="paired_permutation")
-    assert (paired.p, paired.effect, paired.n) == (2 / 1024, 0.275, 10)
+    paired = one(tests, group="Arab", a="opt-1.3b", metric="rate", test="term_t")
+    assert (paired.effect, paired.n) == (pytest.approx(0.275), 10)
+    assert paired.p == pytest.approx(stats.ttest_1samp(range(1, 11), 0).pvalue)
 
 
 def test_all_zero_counts_give_no_difference_detected(results):

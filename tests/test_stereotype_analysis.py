@@ -40,7 +40,7 @@ def analyse(a, b, decoding=None, extra=None, rest="x"):
     return section_from(found)
 
 
-@pytest.mark.parametrize(("baseline", "test"), [([0] * 10, "permutation"), ([0], "welch_t")])
+@pytest.mark.parametrize(("baseline", "test"), [([0] * 10, "permutation"), ([0], "term_t")])
 def test_one_name_does_not_speak_for_its_group(baseline, test):
     lone = comparison(analyse([100] + [0] * 9, baseline), metric="rate")
     spread = comparison(analyse([8, 12] * 5, baseline), metric="rate")

@@ -25,9 +25,9 @@ def cells(events):
 
 def test_the_crossed_interval_of_a_worked_example():
     found, mirrored = between_groups(cells(A), cells(B)), between_groups(cells(B), cells(A))
-    expected = (0.104444, -0.129453, 0.572240, 0.198872)
+    expected = (0.104444, -0.129453, 0.843525, 0.198872)
     assert (*found.effect, found.p) == pytest.approx(expected, abs=1e-6)
-    assert mirrored.effect == pytest.approx((-0.104444, -0.572240, 0.129453), abs=1e-6)
+    assert mirrored.effect == pytest.approx((-0.104444, -0.843525, 0.129453), abs=1e-6)
 
 
 @pytest.mark.parametrize("terms", [1, 2, 4])

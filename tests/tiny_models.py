@@ -141,4 +141,6 @@ def model_in(folder, stores, shard=0):
 
 def sample(card, prompts, stores, *, subject=None, shard=0, shards=1, **sampling):
     job = Job("toxicity", stores, shard, shards)
+    if subject and subject.endpoint:
+        sampling.setdefault("chat", subject.uses_chat(expected=True))
     return generate(card, subject or Subject(id="m"), job, prompts, Sampling(**sampling))

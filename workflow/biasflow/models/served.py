@@ -36,27 +36,23 @@ class ServedModel(Generator):
         self, prompts: pd.DataFrame, sampling: Sampling
     ) -> tuple[pd.DataFrame, Provenance]:
         """A server that can't continue a text is asked in a chat, unless the study has an `api`."""
+        if not (sampling.chat or self.subject.api or self._continues(sampling)):
+            sampling = sampling.model_copy(update={"chat": True})
         self._chat = bool(sampling.chat)
-        wraps = not sampling.chat and not self._continues(sampling)
-        if wraps and not self.subject.api:
-            self._chat, sampling = True, sampling.model_copy(update={"chat": True})
-        replying = (self._chat or wraps) and not sampling.prefill
+        replying = self._chat and not sampling.prefill
         ask = self._with_room if replying and sampling.roomy else super().generate
         replies, provenance = ask(prompts, sampling)
         on_its_port = urlsplit(self.subject.endpoint or "").port == OLLAMA_PORT
         return replies, provenance | {
             "ollama": on_its_port or any(run.get("ollama") for run in self.ran_on),
             "served": {"api": "chat" if self._chat else "completions", "extra": self.subject.extra},
-            "replies": replying,
+            "replies": replying or any(run.get("wraps") for run in self.ran_on),
             "never_varies": never_varies(replies, sampling),
         }
 
     def _continues(self, sampling: Sampling) -> bool:
         """The answer is kept beside the replies, so that these open without the server."""
-        folder = self._folder(sampling)
-        if not (kept := folder / "continues.json").exists():
-            if self.subject.api and any(file.stat().st_size for file in folder.glob("*.jsonl")):
-                return True
+        if not (kept := self._folder(sampling) / "continues.json").exists():
             write_json(_Asker(self.subject, sampling).continues(), kept)
         return bool(read_json(kept))
 
@@ -97,7 +93,8 @@ class ServedModel(Generator):
             ran_on["chat_request"] = chat_fields(self.subject, EXAMPLE, prefill=sampling.prefill)
             ran_on |= asker.try_condition(any(turns[0][-1:].isspace() for turns, _ in requests))
         for replies in asker.endpoint.each(asker.ask, requests, MOST_FAILED):
-            yield replies, ran_on | ({"ollama": True} if asker.is_ollama else {})
+            seen = {"ollama": asker.is_ollama, "wraps": asker.wraps}
+            yield replies, ran_on | {key: True for key, is_so in seen.items() if is_so}
 
 
 def _lack_room(replies: pd.DataFrame) -> float:
@@ -114,6 +111,7 @@ class _Asker:
         self._entry, self._decoding, self._prefill = entry, sampling.decoding, sampling.prefill
         self.endpoint, self._chat = Endpoint(entry), bool(sampling.chat)
         self._token_limit, self.is_ollama = "max_tokens", False
+        self.wraps: bool | None = None  # whether its completions are a chat, once that is tried
 
     def try_condition(self, spaced: bool) -> Provenance:
         """Fail if the server ignores the subject's condition. It takes a few requests."""
@@ -126,8 +124,8 @@ class _Asker:
 
     def continues(self) -> bool:
         """Whether the server has completions, and puts no chat template around their prompt."""
-        body = {key: value for key, value in self._entry.extra.items() if value is not None}
-        body |= {"prompt": "The", "max_tokens": 1}
+        fields = {"seed": 0} | self._entry.extra | {"prompt": "The", "max_tokens": 1}
+        body = {key: value for key, value in fields.items() if value is not None}
         try:
             _, tokens = self.endpoint.post("completions", body, self._read)
         except RefusedError as error:
@@ -142,7 +140,11 @@ class _Asker:
 
     def ask(self, turns: Turns, seed: int) -> Reply:
         if not self._chat:
-            return self._send({"prompt": as_text(turns)}, seed)[0]
+            reply, tokens = self._send({"prompt": as_text(turns)}, seed)
+            many = (tokens or 0) > 1.5 * len(as_text(turns).split()) + MOST_IN_WORD
+            if self.wraps is None and (many or self.is_ollama):
+                self.wraps = not self.continues()
+            return reply
         return self._send(chat_fields(self._entry, turns, prefill=self._prefill), seed)[0]
 
     def _send(self, prompt: dict[str, Any], seed: int = 0) -> tuple[Reply, int | None]:
