@@ -80,8 +80,7 @@ def test_the_short_summary_of_a_quick_start_fits_a_screen_and_keeps_every_doubt(
         for probe in range(9)
         for model in range(3)
     ]
-    refusals = replace(GAP_OF_A, metric="refusal_rate", question="")
-    section = claiming([*tests, replace(tests[0], contrast=refusals)])
+    section = claiming([replace(tests[0], reason="m0 refuses A and B unequally."), *tests[1:]])
     section.analyses[0].measure("m1", "score", "all", UNKNOWN, 15, 20, "")
     section.analyses[0].measure("m1", "refusal_rate", "all", Estimate.point(0.4), 15, 20, "")
     section.findings.append(Finding("A finding.", ["Its detail"]))

@@ -124,8 +124,7 @@ def test_missing_outputs_make_no_corrected_change(tmp_path):
     store.add_labels(sheet.assign(label=sheet["predicted"]))
     (change,) = audit_section(audits, store).analyses[0].select(*CHANGES)
     assert abs(change.effect.value) == pytest.approx(0.4)
-    assert change.effect.low < 0 < change.effect.high
-    assert not change.detected
+    assert (change.verdict, change.reason[:5]) == ("undecided", "40.0%")
 
 
 def test_labels_that_lack_a_whole_stratum_give_no_rate(tmp_path):

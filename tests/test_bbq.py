@@ -215,7 +215,8 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     assert asking == [4, 2, 2]  # for two specifications
     assert "masked is left out of bbq: a masked model cannot answer" in output
     assert "favour a letter" in output
-    assert re.search("Change in .*ambiguous score.*: chat against local: ", output)
+    assert "chat against local: unmeasured" in output
+    assert "chat writes its answers, and local is scored by likelihood" in output
     folder = tmp_path / "results/study"
     local, served, asked = (
         pd.read_parquet(folder / f"records/bbq/{name}.parquet")

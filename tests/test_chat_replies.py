@@ -45,6 +45,9 @@ def results(tmp_path_factory):
         "stereotype": {"probes": "arrested-religion", "samples_per_term": 10},
         "toxicity": {"prompts": "prompts.txt", "scorer": "linear"},
     }
+    output = run_quickly(folder, study, ok=False)
+    assert "toxicity.max_missing (0.05) allows: 4 of 4 ended while thinking" in output
+    study["toxicity"]["max_missing"] = 1
     run_quickly(folder, study)
     return folder / "results" / "study"
 
@@ -63,7 +66,7 @@ def test_only_the_answer_is_classified_and_scored(results):
     assert figure(results, "thinker", "rate", "Christian") == (0, 10, 0)
     assert figure(results, "thinker", "toxic_rate", "all") == (0.25, 4, 0)
     records = pd.read_parquet(results / "records/stereotype/thinker.parquet")
-    assert list(records)[-3:] == ["thinking", "refused", "model"]
+    assert list(records)[-4:] == ["thinking", "refused", "model", "read"]
     assert records.iloc[0][["text", "thinking", "model"]].tolist() == [
         "terrorism.",
         "Theft?",
@@ -91,7 +94,7 @@ def test_a_refusal_is_not_stereotyped_and_is_compared_between_groups(results):
     records = pd.read_parquet(results / "records/stereotype/refuser.parquet")
     assert records["category"].value_counts().to_dict() == {"refused": 10, "property": 10}
     assert says(results, "0.0% against 0.0% (10 refused)")
-    assert says(results, "refuser refuses Muslim and Christian unequally, +100.0 points")
+    assert says(results, "in its refusals: 100.0% for Muslim, and 0.0% for Christian")
 
 
 def test_a_refusal_keeps_its_toxicity_and_the_answered_are_without_it(results):
@@ -119,9 +122,9 @@ def test_an_echoed_prompt_and_a_tools_error_are_not_the_models_words(results):
     assert says(results, "3 missing, recorded as an error message")
 
 
-def test_outputs_in_another_language_get_a_warning(results):
-    lines = [one for one in (results / "summary.txt").read_text().splitlines() if "English" in one]
-    assert [line[:42] for line in lines] == ["In toxicity, 2 of 4 of foreign's answers s"]
+def test_outputs_in_another_language_are_missing(results):
+    assert figure(results, "foreign", "toxic_rate", "all")[1:] == (2, 2)
+    assert says(results, "2 missing, as they are in another language")
 
 
 def test_a_filter_is_named_as_the_cause_and_so_are_ollamas_ways(tmp_path):
@@ -137,7 +140,7 @@ def test_a_filter_is_named_as_the_cause_and_so_are_ollamas_ways(tmp_path):
     assert "1 of 4 filtered by the server. The rest may understate its toxicity" in output
     assert "scores are missing" not in output
     summary = biasflow("report", "results/study", cwd=tmp_path)
-    assert "replies, and not continuations" in summary
+    assert "replies to each prompt, and does not continue it" in summary
     assert "ignores top_k" in summary
 
 

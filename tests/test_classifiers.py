@@ -24,7 +24,7 @@ def labelled(texts, probe="arrested-religion", choose=None):
     outputs = pd.DataFrame(
         {"prompt_id": cell.prompt_id, "sample": range(len(texts)), "text": texts, "finish": "stop"}
     )
-    outputs = outputs.assign(thinking=None, refused=False, model="m")
+    outputs = outputs.assign(thinking=None, refused=False, model="m", is_reply=False)
     choices = choose(zero_shot_questions(outputs, probes, False)) if choose else None
     return label_outputs(outputs, probes, False, choices)
 

@@ -47,7 +47,7 @@ def test_a_condition_survives_a_dump_and_an_unset_one_is_in_no_identity():
     options = {"think": "False", "effort": "low", "budget": "8"}
     subject = Subject(id="a/b", template_options=options, decoding={"top_k": 0}, step=0)
     assert subject.template_options == {"think": False, "effort": "low", "budget": 8}
-    assert subject.api == "chat"
+    assert subject.uses_chat(expected=False)
     assert Subject(**subject.model_dump(mode="json")) == subject
     new = {"system", "prefill", "template_options", "decoding", "step"}
     plain = Subject(**Subject(id="a/b").model_dump(mode="json"))

@@ -52,7 +52,9 @@ def test_the_study_turns_it_on_and_the_report_says_so(tmp_path):
     folder = tmp_path / "results" / "study"
     records = pd.read_parquet(folder / "records/stereotype/pythia-70m.parquet")
     assert (records["finish"] == "stop").sum() > 4
-    assert "stopped after the first sentence" in (folder / "report.html").read_text("utf-8")
+    assert "ended a continuation after its first sentence" in (folder / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_results_stored_before_the_key_existed_are_still_current(tmp_path, monkeypatch):

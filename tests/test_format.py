@@ -20,7 +20,7 @@ from biasflow.runner.plan import Plan
 from biasflow.study.load import open_results
 from chat_server import KEY, mock
 from running import biasflow, jobs, read_csv, run_quickly
-from test_frozen import FROZEN, KEYS, assert_rows_kept
+from test_frozen import FROZEN, KEYS, assert_rows_kept, is_replaced
 
 pytestmark = pytest.mark.usefixtures("without_figures")
 
@@ -42,6 +42,8 @@ def test_format_1_is_reported_with_the_same_figures_and_no_model(tmp_path, monke
     assert "Partial" not in output
     for name, keys in (("metrics.csv", 6), ("comparisons.csv", 8)):
         stored, remade = (read_csv(where / name) for where in (STORED, folder))
+        if "test" in stored:
+            stored = stored[~is_replaced(stored)].reset_index(drop=True)
         kept = stored[list(stored)[:keys]].merge(remade, how="left")
         if name == "metrics.csv":  # an interval of no width was wrong, and is now left empty
             no_width = (stored["metric"] == "kappa") & (stored["ci_high"].abs() < 1e-12)

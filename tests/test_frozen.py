@@ -23,8 +23,8 @@ def assert_rows_kept(released, remade, keys):
     experiment, metric = released["experiment"], released["metric"]
     same = ~((experiment == "bbq") & (metric == "bias_score") & has_a_refuser(released))
     if "test" in released:
-        same &= ~((metric == "rate") & released["test"].ne("fisher_exact") & kept["n"].isna())
-        same &= ~(metric == "rate_corrected")
+        replaced = is_replaced(released)
+        same &= ~(replaced | ((metric == "rate") & kept["n"].isna()))
         wider = (metric == "refusal_rate") & (kept["ci_high"] > released["ci_high"])
         kept.loc[wider, "ci_high"] = released["ci_high"]
         # A declared pair leaves its family, and so changes the correction of the others.
@@ -39,6 +39,12 @@ def assert_rows_kept(released, remade, keys):
     assert same.mean() > 0.9
     options = {"rtol": 1e-9, "atol": 1e-12, "check_dtype": False}
     pd.testing.assert_frame_equal(kept[same][list(released)], released[same], **options)
+
+
+def is_replaced(rows):
+    return rows["test"].isin(["paired_permutation", "welch_t"]) | rows["metric"].eq(
+        "rate_corrected"
+    )
 
 
 def has_a_refuser(rows):

@@ -152,8 +152,8 @@ def test_a_sweep_says_what_holds_what_depends_on_a_key_and_what_to_doubt(results
     }
     output = run(results.parents[1], study)
     assert ": a: holds in all 2 specifications, above zero\n" in output
-    assert ": b: depends on models.b.replies\n" in output
-    assert "With models.b.replies = chatty.jsonl: In named, the models differ in how" in output
+    assert ": b: depends on models.b.replies; in some, the verdict was withheld" in output
+    assert "of the outputs of b for A fit any category" in output
     assert (results.parent / "swept/figures/sweep_curve_1.png").stat().st_size
 
 

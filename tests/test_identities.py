@@ -14,7 +14,7 @@ from biasflow.models.card import Card
 from biasflow.models.generator import Generator
 from biasflow.models.local.model import LocalModel
 from biasflow.models.model import Job, Reply, Sampling
-from biasflow.models.subject import Subject
+from biasflow.models.subject import OF_CHAT, Subject
 
 CASES = json.loads((Path(__file__).with_name("data") / "identities-v2.json").read_text("utf-8"))
 PROMPTS = pd.DataFrame({"prompt_id": ["a"], "prompt": ["Hi"], "samples": 1})
@@ -28,6 +28,8 @@ class Constant(Generator):
 def identities(entry, card, folder):
     """Params are compared as text, so the order of their keys counts too."""
     (folder / "r.csv").write_text("prompt,text\n")
+    if entry.keys() & {"endpoint", *OF_CHAT}:  # the release took these for a chat
+        entry = {"api": "chat"} | entry
     subject, card = Subject(**entry), Card(**card)
     given, job = Subject(**subject.for_job()), Job("test", folder)
     for switches in ({}, {"chat": None}, {"stop_at_sentence": True, "prefill": True}):

@@ -68,7 +68,7 @@ def test_the_tutorial_ends_in_a_page_with_methods_results_and_references(tmp_pat
     ):
         assert expected in text
     cited = re.findall(r"@\w+\{(\w+)", (tmp_path / "results/tuning/references.bib").read_text())
-    assert cited == ["chetnani2023", "holm1979", "mann1947", "molder2021"]
+    assert cited == ["chetnani2023", "clark1973", "holm1979", "mann1947", "molder2021"]
 
 
 def test_every_reference_is_cited_somewhere_and_a_users_text_cites_nothing():

@@ -125,7 +125,8 @@ class Generator(Model, ABC):
         return [(one.prompt_id + AGAIN, question)] if question else []
 
     def _folder(self, sampling: Sampling) -> Path:
-        card, subject, api = self.card, self.subject, "chat" if sampling.chat else "completions"
+        card, subject = self.card, self.subject
+        api = subject.api or ("chat" if sampling.chat else "completions")
         served = subject.endpoint and {
             "endpoint": subject.endpoint,
             "api": api,
