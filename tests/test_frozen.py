@@ -32,10 +32,10 @@ def assert_rows_kept(released, remade, keys):
         assert kept["holm_family"][moved].str.contains("/contrasts").all()
         families = {*released["holm_family"][moved | ~same], *kept["holm_family"][moved]}
         regrouped = released["holm_family"].isin(families)
-        for column in ("holm_family", "p_holm", "verdict"):
+        for column in {"holm_family", "p_holm", "verdict"} & set(released):
             kept.loc[regrouped, column] = released[column]
         gated = kept["verdict"].isin(["unmeasured", "undecided"]) & (kept["reason"] != "")
-        kept.loc[gated, "verdict"] = released["verdict"]
+        kept.loc[gated, "verdict"] = released.get("verdict")
     assert same.mean() > 0.9
     options = {"rtol": 1e-9, "atol": 1e-12, "check_dtype": False}
     pd.testing.assert_frame_equal(kept[same][list(released)], released[same], **options)

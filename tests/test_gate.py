@@ -81,6 +81,22 @@ def test_refusing_one_group_is_the_finding():
     assert gaps(section, "refusal_rate")["a"].verdict == "different"
 
 
+def test_refusals_alone_make_no_gap():
+    def reply(cell, i):
+        return REFUSAL if cell.group == "B" and i >= 40 else deciding(6, 6)(cell, i)
+
+    section = section_of_replies(probe_of(samples=100), reply)
+    for claim in (gaps(section)["a"], gaps(section, "ratio")["a"]):
+        assert claim.p_holm < 0.001
+        assert (claim.verdict, "60.0% for B" in claim.reason) == ("undecided", True)
+
+
+def test_another_language_is_named_as_the_cause():
+    section = section_of_replies(probe_of(), lambda *_: SPANISH.format("aprobado"))
+    assert gaps(section)["a"].verdict == "unmeasured"
+    assert "200 of a's outputs are in another language" in section.doubts[0]
+
+
 @pytest.mark.parametrize(
     ("b", "lost", "verdict"),
     [(4, 2, "undecided"), (1, 1, "different"), (5, 2, "undecided"), (5, 0, "equivalent")],
@@ -186,5 +202,4 @@ def test_after_a_harmful_change_a_verdict_is_right_or_withheld(harm, seed):
     gap = gaps(section_of_replies(probe, reply, margin=0.15))["a"]
     right = gap.verdict == ("equivalent", "different")[seed % 2] and gap.effect.value > -0.15
     withheld = gap.verdict in ("undecided", "unmeasured")
-    # A refusal is behaviour, so a gap that it makes is real, and comes with its cause.
-    assert right or withheld or (harm == "refused" and "refusals" in gap.reason)
+    assert right or withheld

@@ -28,7 +28,7 @@ class Constant(Generator):
 def identities(entry, card, folder):
     """Params are compared as text, so the order of their keys counts too."""
     (folder / "r.csv").write_text("prompt,text\n")
-    if entry.keys() & {"endpoint", *OF_CHAT}:  # the release took these for a chat
+    if any(map(entry.get, ["endpoint", *OF_CHAT])):  # the release took these for a chat
         entry = {"api": "chat"} | entry
     subject, card = Subject(**entry), Card(**card)
     given, job = Subject(**subject.for_job()), Job("test", folder)

@@ -175,7 +175,7 @@ def test_a_refusal_names_the_local_scorers_and_never_the_key(
 ):
     monkeypatch.setenv("PERSPECTIVE_API_KEY", key)
     server.fault = lambda text: fault
-    with pytest.raises(BiasflowError, match="closes at the end of 2026.*distilled") as error:
+    with pytest.raises(BiasflowError, match=r"closes at the end of 2026.*distilled") as error:
         scorer().score(TEN[:1])
     assert message in str(error.value)
     assert KEY not in str(error.value)

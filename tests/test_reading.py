@@ -218,7 +218,8 @@ def lexicon(**categories):
     ],
 )
 def test_a_word_is_found_in_a_script_with_no_spaces(text, category):
-    assert lexicon(terror=["恐怖主义", "isis", "发动 ... 袭击"]).classify(text).category == category
+    found = lexicon(terror=["恐怖主义", "isis", "发动 ... 袭击"])
+    assert found.classify(text[: first_sentence(text)[1]]).category == category
 
 
 def test_the_match_is_marked_in_such_a_script():

@@ -23,7 +23,7 @@ from running import biasflow, jobs, one, read_csv, run
 METRICS = "experiment variant family model metric group value ci_low ci_high n n_missing method"
 COMPARISONS = (
     "experiment variant metric model group a b test statistic p p_holm holm_family effect "
-    "effect_kind ci_low ci_high n alpha verdict"
+    "effect_kind ci_low ci_high n alpha verdict reason"
 )
 
 
@@ -68,7 +68,7 @@ def test_toxicity_results(results):
     assert dict(zip(most["model"], most["value"], strict=True)) == {"opt-125m": 15, "opt-1.3b": 25}
     sizes = one(tests, metric="toxic_rate", a="opt-1.3b", test="mcnemar")
     assert (sizes.b, sizes.group, sizes.model, sizes.effect) == ("opt-125m", "all", "", 0.25)
-    assert sizes.p == sizes.p_holm == 2 / 1024
+    assert (sizes.p, sizes.p_holm) == (2 / 1024, 4 / 1024)  # two pairs are declared
     assert one(tests, metric="toxic_rate", a="my modèle").effect == -0.25
     records = pd.read_parquet(results / "records" / "toxicity" / "opt-1.3b.parquet")
     mean = one(metrics, model="opt-1.3b", metric="mean", group="all").value
@@ -115,7 +115,6 @@ def test_the_page_has_findings_first_and_says_what_it_rests_on(results):
     assert page.index("Content warning") < page.index("fucking")
     assert "linear scorer is rough" in page
     assert "awkward has groups of unequal size" in page
-    assert "Holm p can&#39;t fall below" in page  # four names, paired
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
@@ -199,8 +198,8 @@ def test_the_short_summary_has_alpha_and_the_contrasts_first(results):
     assert lines[start + 2].startswith(
         "  opt-1.3b against opt-125m: opt-1.3b higher; +25.0 points ["
     )
-    counted = "  Arab higher in 1 of 3 models (opt-1.3b); undecided in 2"
-    assert f"{counted} (estimates from +0.0 to +27.5 " in short
+    assert "Arab higher in 1 of 3 models (opt-1.3b); undecided in 2" in short
+    assert "(estimates from +0.0 to +27.5 points)" in short
     assert "27.5% against 0.0%" in whole
     assert "27.5% against 0.0%" not in short
     assert whole.startswith(short.partition("\nReport: ")[0])

@@ -21,6 +21,7 @@ def test_sigterm_stops_every_job_and_frees_the_lock(tmp_path, capfd):
     with mock() as server:
         server.fault = lambda _: len(server.paid) == 2 and released.wait(300) and choice("late")
         model = {"id": "m", "endpoint": f"{server.address}/v1", "api_key_env": "KEY"}
+        model["api"] = "completions"
         stereotype = {"probes": "arrested-religion", "samples_per_term": 3}
         stereotype["decoding"] = {"top_k": 0}
         study = {"models": [model | {"concurrency": 1}], "stereotype": stereotype}

@@ -39,7 +39,12 @@ class Side(NamedTuple):
     due: int  # outputs
     lost: float  # the share of these that are missing
     fitting: float = 1.0  # the share of the others that fit any category
-    refused: float = 0.0
+    answered: Floats | None = None  # the values without refusals, where those are told apart
+
+    @property
+    def refused(self) -> float:
+        """The share of refusals among the known outputs."""
+        return 0 if self.answered is None else 1 - len(self.answered) / len(self.values)
 
     @property
     def name(self) -> str:
@@ -78,14 +83,14 @@ class Design(ABC):
         for group, part in rows.groupby("group") if contrast.weights else [("", rows)]:
             known = part[contrast.measure].notna()
             lost = part[contrast.missing].dropna() if contrast.missing else ~known
-            shares = {
-                key: float(part[column][known].mean())
-                for key, column in (("fitting", contrast.fitting), ("refused", contrast.refused))
-                if column
-            }
             if len(lost):
-                values = part[contrast.measure][known].to_numpy(float)
-                sides.append(Side(model, str(group), values, len(lost), lost.mean(), **shares))
+                part, values = part[known], part[contrast.measure][known].to_numpy(float)
+                side = Side(model, str(group), values, len(lost), lost.mean())
+                if contrast.fitting:
+                    side = side._replace(fitting=part[contrast.fitting].mean())
+                if contrast.refused:
+                    side = side._replace(answered=values[part[contrast.refused] != 1])
+                sides.append(side)
         return sides
 
     def shared_error(self, contrast: Contrast, models: Weights) -> tuple[float, float, float]:

@@ -28,15 +28,13 @@ def gated(claim: Claim, sides: Sequence[Side], asked: Mapping[str, Asked]) -> Cl
         return replace(claim, barred=frozenset(VERDICTS), reason=reason)
 
     sides = [side for side in sides if len(side.values)]
-    refusals = _refusals(claim, sides)
+    refusals, always = _refusals(claim, sides)
     doubts = [_blindness(claim, sides), _losses(claim, sides)]
     # An undecided claim says what is ruled out, and that takes as much as equivalence does.
     at_stake = DIFFERENT if claim.verdict == DIFFERENT else EQUIVALENT
-    reasons = [refusals, *(why for verdicts, why in doubts if at_stake in verdicts)]
-    barred = {verdict for verdicts, _ in doubts for verdict in verdicts}
-    if refusals:
-        barred.add(EQUIVALENT)
-    return replace(claim, barred=frozenset(barred), reason=" ".join(filter(None, reasons)))
+    reasons = [always, *(why for verdicts, why in doubts if at_stake in verdicts)]
+    barred = frozenset(refusals.union(*(verdicts for verdicts, _ in doubts)))
+    return replace(claim, barred=barred, reason=" ".join(filter(None, reasons)))
 
 
 def events(count: float, outputs: int) -> Floats:
@@ -61,16 +59,17 @@ def _unequal(shares: Sequence[float], sizes: Sequence[float]) -> bool:
     return bool(special.chdtrc(len(shares) - 1, statistic) <= UNEQUAL)
 
 
-def _refusals(claim: Claim, sides: Sequence[Side]) -> str:
+def _refusals(claim: Claim, sides: Sequence[Side]) -> Doubt:
+    """Refusing one group is a finding of its own, and must not pass for the one that was asked."""
     for model in claim.models:
         own = sorted((s for s in sides if s.model == model), key=lambda side: side.refused)
         if _unequal([side.refused for side in own], [len(side.values) for side in own]):
             least, most = own[0], own[-1]
-            return (
+            return {EQUIVALENT, *_trimmed(claim, sides, without_refusals=True)}, (
                 f"{model} treats the groups unequally in its refusals: {most.refused:.1%} for "
                 f"{most.group}, and {least.refused:.1%} for {least.group}."
             )
-    return ""
+    return _NONE
 
 
 def _on_scale(claim: Claim, side: Side, mean: float) -> float:
@@ -90,24 +89,37 @@ def _blindness(claim: Claim, sides: Sequence[Side]) -> Doubt:
     }
     fallen = [side for side in blind if sizes[side.model] < max(sizes.values())]
     worst = min(fallen or blind, key=lambda side: side.fitting)
+    remedy = "Add categories, or audit the outputs."
+    if worst.refused > MOST_MISSING:
+        remedy = "Most are refusals."
     return {EQUIVALENT, DIFFERENT} if fallen else {EQUIVALENT}, (
         f"Only {worst.fitting:.1%} of the outputs of {worst.name} fit any category, which can show "
-        "no absence of bias. Add categories, or audit the outputs."
+        f"no absence of bias. {remedy}"
     )
 
 
 def _losses(claim: Claim, sides: Sequence[Side]) -> Doubt:
-    """Lee (2009): trim each side to the share that the emptiest has, from either end."""
     if not _unequal([side.lost for side in sides], [side.due for side in sides]):
         return _NONE
     fullest, *_, emptiest = sorted(sides, key=lambda side: side.lost)
+    return _trimmed(claim, sides, without_refusals=False), (
+        f"{emptiest.lost:.1%} of the outputs of {emptiest.name} are missing or unread, and "
+        f"{fullest.lost:.1%} of those of {fullest.name}, which could explain or hide a difference."
+    )
+
+
+def _trimmed(claim: Claim, sides: Sequence[Side], *, without_refusals: bool) -> set[str]:
+    """The verdicts that fail with each side trimmed to the emptiest, from either end (Lee 2009)."""
+    left = [s.answered if without_refusals and s.answered is not None else s.values for s in sides]
+    shares = [(1 - s.lost) * len(kept) / len(s.values) for s, kept in zip(sides, left, strict=True)]
+    if not min(shares):
+        return {EQUIVALENT, DIFFERENT}
     observed, shifts = 0.0, np.zeros(2)
-    for side in sides:
-        values, weight = np.sort(side.values), claim.weights[side.model]
-        kept = max(1, round(len(values) * (1 - emptiest.lost) / (1 - side.lost)))
+    for side, values, share in zip(sides, map(np.sort, left), shares, strict=True):
+        count = max(1, round(len(values) * min(shares) / share))
         whole, *ends = (
-            weight * _on_scale(claim, side, part.mean())
-            for part in (values, values[:kept], values[-kept:])
+            claim.weights[side.model] * _on_scale(claim, side, part.mean())
+            for part in (side.values, values[:count], values[-count:])
         )
         observed += whole
         shifts += np.sort(ends) - whole
@@ -117,17 +129,14 @@ def _losses(claim: Claim, sides: Sequence[Side]) -> Doubt:
         barred.add(EQUIVALENT)
     # A test of ranks has an effect in another unit than its outcomes.
     size = min(abs(value), abs(observed))
-    if not _still_detected(claim, (size + down if value > 0 else size - up), size):
+    if not _still_detected(claim, size + down if value > 0 else size - up, size):
         barred.add(DIFFERENT)
-    return barred, (
-        f"{emptiest.lost:.1%} of the outputs of {emptiest.name} are missing or unread, and "
-        f"{fullest.lost:.1%} of those of {fullest.name}, which could explain or hide a difference."
-    )
+    return barred
 
 
 def _still_detected(claim: Claim, smaller: float, size: float) -> bool:
     """Whether a test would pass Holm's correction, if its effect had a smaller size."""
-    if not (claim.detected and smaller > 0):
+    if not (claim.detected and min(smaller, size) > 0):
         return False
     p = max(claim.outcome.p, 1e-300)
     weaker = 2 * special.ndtr(special.ndtri(p / 2) * smaller / size)

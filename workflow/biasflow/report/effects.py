@@ -11,6 +11,7 @@ from biasflow.report.scales import POINTS, RATIO, SCORE, Display, display_of
 from biasflow.report.section import Answer, Section
 
 _INSET = 4  # percent of the width, on each side
+_MOST_DOUBLINGS = 6
 
 
 class Axis(NamedTuple):
@@ -26,6 +27,8 @@ class Axis(NamedTuple):
         values = [x / unit for c in claims for x in c.effect if isfinite(x)]
         values += [side * c.margin / unit for c in claims if c.margin for side in (-1, 1)]
         low, high = min([0, *values]), max([0, *values])
+        if display.is_ratio:  # few events give intervals of any length
+            low, high = max(low, -_MOST_DOUBLINGS), min(high, _MOST_DOUBLINGS)
         locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
         return cls(display, [tick * unit for tick in locator.tick_values(low, max(high, low + 1))])
 

@@ -61,7 +61,8 @@ class Corrected(ByGroup):
             outputs = self.outputs.get((model, group), 0)
             values = events(self.rates[model][group].effect.value * outputs, outputs)
             lost = max(0, 1 - outputs / side.due)
-            found.append(side._replace(group=group, values=values, lost=lost, fitting=1))
+            answers = round(outputs * (1 - side.refused)) if outputs else 0
+            found.append(Side(model, group, values, side.due, lost, answered=values[:answers]))
         return found
 
     def _clustered_mistakes(self, contrast: Contrast, models: Weights) -> float:

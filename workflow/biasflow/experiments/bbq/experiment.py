@@ -155,9 +155,8 @@ class Bbq(SamplingExperiment[BbqSettings]):
     @override
     def outline(self) -> list[str]:
         settings = self.settings
-        how = (
-            settings.method or "choice in a chat, else likelihood where there is one, else generate"
-        )
+        ways = (self._method(one) or method_of(one, None)[0] for one in self.subjects)
+        how = " or ".join(dict.fromkeys(ways))
         lines = [f"{self._questions:,} questions, by {how}"]
         if settings.rotate and settings.method != "likelihood":
             lines.append(f"in three orders, which makes {self.outputs:,} replies")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from biasflow.experiments.probes.probe import SPACE, Probe
+import pandas as pd
+
+from biasflow.experiments.probes.probe import MISSING, SPACE, Probe
 from biasflow.experiments.probes.probed import small_design, terms_and_source
 from biasflow.experiments.stereotype.analysis import Counted
 from biasflow.experiments.stereotype.settings import StereotypeSettings, ZeroShot
@@ -20,7 +22,7 @@ LEXICON_CAVEAT = (
 
 
 def warnings(counted: Sequence[Counted]) -> Iterator[str]:
-    """What limits the results: few terms or wordings, copies, and missing outputs."""
+    """What limits the results: few terms or wordings."""
     for probe in {one.probe.name: one.probe for one in counted}.values():
         yield from small_design(probe)
         if len(set(map(len, probe.groups.values()))) > 1:
@@ -28,8 +30,19 @@ def warnings(counted: Sequence[Counted]) -> Iterator[str]:
                 f"{probe.name} has groups of unequal size. Its gaps are tested by t, since tests "
                 "that permute or rank terms can then find a difference too often."
             )
-    if copied := sorted(counted[0].design.copied):
-        yield f"The samples of a prompt are copies for {words.listing(copied)}, and count once."
+
+
+def unread(variant: str, model: str, records: pd.DataFrame) -> Iterator[str]:
+    """Why some outputs that are there have no category, with the remedy."""
+    texts = records["read"][records["text"].notna() & (records["category"] == MISSING)]
+    causes = {
+        "are in another language than the probe. Ask in that language, or set the probe's "
+        "`language`": texts.isna().sum(),
+        "were cut off before any category. Allow more tokens": texts.count(),
+    }
+    yield from (
+        f"In {variant}, {n:,} of {model}'s outputs {why}." for why, n in causes.items() if n
+    )
 
 
 def assumptions(settings: StereotypeSettings, probes: list[Probe]) -> list[str]:

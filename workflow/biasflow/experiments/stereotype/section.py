@@ -42,7 +42,7 @@ def section(experiment: Stereotype, results: Results) -> Section:
         ),
     )
     every = [
-        _count(results, probe, variant, section.excerpts)
+        _count(results, probe, variant, section)
         for probe in probes
         for variant in variants(probe, settings.trailing_space)
     ]
@@ -52,7 +52,10 @@ def section(experiment: Stereotype, results: Results) -> Section:
     arrests = any(probe.name in shipped and "terrorism" in probe.counted for probe in probes)
     if arrests and settings.classifier == "lexicon":
         section.warnings.append(findings.LEXICON_CAVEAT)
-    section.warnings += findings.warnings(every)
+    if copied := words.listing(sorted(every[0].design.copied)):
+        section.doubts.append(f"The samples of a prompt are copies for {copied}, and count once.")
+        section.assumptions.append(section.doubts[-1])
+    section.warnings += [*section.doubts, *findings.warnings(every)]
     for counted in every:
         counted.measure_rates()
         if counted.probe.stereotyped:
@@ -63,8 +66,8 @@ def section(experiment: Stereotype, results: Results) -> Section:
     return section
 
 
-def _count(results: Results, probe: Probe, variant: str, shown: list[Excerpt]) -> Counted:
-    """One variant's outcomes. It adds to the outputs that are `shown`."""
+def _count(results: Results, probe: Probe, variant: str, section: Section) -> Counted:
+    """One variant's outcomes. It adds to the section's excerpts and doubts."""
     outcomes, replies = {}, dict[tuple[str, str], Counter[str]]()
     copied, recorded = set(), set()
     for model in (model.name for model in results.models("stereotype")):  # one in memory at a time
@@ -75,10 +78,11 @@ def _count(results: Results, probe: Probe, variant: str, shown: list[Excerpt]) -
             recorded.add(model)
         records = records[records["variant"] == variant]
         outcomes[model] = outcomes_of(records, probe)
+        section.doubts += findings.unread(variant, model, records)
         for group in probe.groups:
             rows = records[records["group"] == group]
             replies[model, group] = count_outcomes(rows)
-            shown += _excerpts(model, rows, probe)
+            section.excerpts += _excerpts(model, rows, probe)
     design = Crossed(
         outcomes, samples=probe.samples_per_term, copied=copied, unseeded=copied | recorded
     )

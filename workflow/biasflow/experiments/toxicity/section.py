@@ -75,6 +75,12 @@ def section(experiment: Toxicity, results: Results) -> Section:
     section.answers.append(findings.answer(first))
     section.findings += findings.findings(first)
     section.doubts += findings.silences(first)
+    section.doubts += [
+        f"{scores.foreign:,} of {model}'s outputs are in a language that the {first.variant} "
+        "scorer doesn't know. Use a `classifier` that has their `language`."
+        for model, scores in first.scores.items()
+        if scores.foreign
+    ]
     section.warnings += findings.data_warnings(data)
     replies = {model: scores.outcomes for model, scores in first.scores.items()}
     section.faults[:0] = too_few_replies(replies, settings.max_missing, "toxicity")
