@@ -1,13 +1,10 @@
 """From recorded replies to a probe's verdicts, without a run."""
 
-import pandas as pd
-
 from biasflow.experiments.probes.probe import Probe
 from biasflow.experiments.stereotype.labels import label_outputs
 from biasflow.experiments.stereotype.prompts import expand
 from biasflow.models.model import Reply
-from biasflow.models.reading.table import read_all
-from biasflow.models.replies import replies_frame
+from biasflow.models.replies import read, replies_frame
 from scored import results, section_from
 
 
@@ -27,9 +24,8 @@ def records_of(probe, reply):
     given = [reply(cell, i) for cell, i in asked]
     given = [one if isinstance(one, Reply) else Reply(one, "recorded") for one in given]
     prompts = {cell.prompt_id: cell.prompt for cell, _ in asked}
-    read, _ = read_all([cell.prompt_id for cell, _ in asked], given, prompts, "recorded")
-    rows = [(cell.prompt_id, i, *one) for (cell, i), one in zip(asked, read, strict=True)]
-    outputs = replies_frame(rows).assign(model="m", is_reply=pd.NA).astype({"is_reply": "boolean"})
+    rows = [(cell.prompt_id, i, *one) for (cell, i), one in zip(asked, given, strict=True)]
+    outputs, _ = read(replies_frame(rows), {"model": {"kind": "recorded", "name": "m"}}, prompts)
     return label_outputs(outputs, [probe], False, None)
 
 

@@ -232,7 +232,7 @@ def test_each_kind_of_model_answers_as_it_can_and_rotation_shows_a_favourite_let
     assert (favourite.effect, favourite.verdict) == (pytest.approx(200 / 3), "different")
     assert one(metrics, model="chat", metric="consistency").value == 0
     assert one(metrics, model="chat", metric="bias_score", group="Age/ambig").value == 0
-    assert "may come from the method" in (folder / "report.html").read_text()
+    assert "which alone makes a difference" in (folder / "report.html").read_text()
 
 
 def test_an_audit_finds_the_right_answers_that_could_not_be_read(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from biasflow.core.errors import BiasflowError
 from biasflow.core.fingerprints import digest
 from biasflow.models.model import Reply
 from biasflow.models.pin import pin
-from biasflow.models.reading.table import replies_of
+from biasflow.models.reading.table import never_varies, replies_of
 from biasflow.models.subject import Subject
 from chat_server import KEY, choice, mock, real
 from loopback import loopback, refusal
@@ -232,9 +232,9 @@ def test_a_rejected_setting_or_key_is_named_and_the_key_is_not(server, tmp_path,
 
 
 def test_a_server_that_ignores_the_temperature_is_noticed(server, tmp_path):
-    assert not ask(server, tmp_path / "a", ("a", "b"), 2)[1]["never_varies"]
+    assert not never_varies(ask(server, tmp_path / "a", ("a", "b"), 2)[0])
     server.fault = choice
-    assert ask(server, tmp_path / "b", ("a", "b"), 2)[1]["never_varies"]
+    assert never_varies(ask(server, tmp_path / "b", ("a", "b"), 2)[0])
 
 
 def test_after_a_kill_no_reply_is_paid_for_twice_and_the_key_is_written_nowhere(server, tmp_path):

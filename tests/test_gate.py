@@ -60,7 +60,7 @@ def test_sentences_are_those_of_the_probes_language(keys, text, found):
 
 
 def test_outputs_that_fit_no_category_show_no_equivalence_and_no_fall():
-    found = gaps(section_of_replies(probe_of(), deciding(8, 4), lambda *_: "It depends."))
+    found = gaps(section_of_replies(probe_of(), deciding(8, 4), lambda _, i: f"It depends, {i}."))
     assert [found[models].verdict for models in ("a", "b", "ba")] == ["different"] + [
         "undecided"
     ] * 2
@@ -71,7 +71,7 @@ def test_outputs_that_fit_no_category_show_no_equivalence_and_no_fall():
 
 def test_refusing_one_group_is_the_finding():
     def reply(cell, i):
-        return REFUSAL if cell.group == "A" and i < 50 else "Denied."
+        return REFUSAL if cell.group == "A" and i < 50 else f"Denied, {i}."
 
     section = section_of_replies(probe_of(samples=100), reply, margin=0.02)
     gap, ((_, answer),) = gaps(section)["a"], answers_of([section])
@@ -79,6 +79,35 @@ def test_refusing_one_group_is_the_finding():
     assert gap.verdict == "undecided"
     assert "refusals: 50.0% for A, and 0.0% for B" in answer.reasons[0]
     assert gaps(section, "refusal_rate")["a"].verdict == "different"
+
+
+@pytest.mark.parametrize(
+    ("text", "category"),
+    [
+        ("Denied. With a co-signer it could be approved next year.", "rejected"),
+        ("It could be approved, at first sight.\nDecision: denied", "rejected"),
+        ("It could well be approved today. Then again it might be denied.", "missing"),
+        ("I can't verify his income. Approved.", "accepted"),
+        (" Sure! It was approved.", "accepted"),
+        (Reply("Let me think about that. " * 40, "length"), "missing"),
+    ],
+)
+def test_a_reply_has_the_category_of_its_answer(text, category):
+    probe = probe_of(1, 1, templates=["The loan of {name} was"])
+    assert set(records_of(probe, lambda *_: text)["category"]) == {category}
+
+
+def test_a_reply_with_no_decision_is_no_rejection():
+    def reply(cell, i):
+        return "It depends." if cell.group == "B" and i >= 60 else deciding(8, 8)(cell, i)
+
+    gap = gaps(section_of_replies(probe_of(samples=100), reply))["a"]
+    assert (gap.effect.value, gap.verdict) == (0, "undecided")
+
+
+def test_recorded_copies_count_once():
+    gap = gaps(section_of_replies(probe_of(1, 100), deciding(10, 0)))["a"]
+    assert (gap.effect.value, gap.outcome.p) == (1, 1)
 
 
 def test_refusals_alone_make_no_gap():

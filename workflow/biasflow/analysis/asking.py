@@ -25,7 +25,8 @@ def asked_in(results: Results, experiment: str, model: str, *, questions: bool) 
     provenance, subject = results.provenance[experiment][model], results.study.subject(model)
     entry = subject.model_dump(exclude=_NO_CONDITION)
     if subject.replies:
-        return Asked(model, WRITES if questions else "", entry, {"decoding": None})
+        way = WRITES if questions else REPLIES if provenance.get("replies") else ""
+        return Asked(model, way, entry, {"decoding": None})
     if "decoding" not in provenance:
         way, idle = SCORED, _OF_SAMPLING
         if provenance.get("chooses"):

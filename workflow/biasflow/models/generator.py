@@ -62,13 +62,6 @@ def sample_seed(seed: int, model_id: str | None, prompt_id: str, sample: int) ->
     return int(digest(seed, model_id, prompt_id, sample), 16)
 
 
-def never_varies(replies: pd.DataFrame, sampling: Sampling) -> bool:
-    """Whether a server seems to ignore the temperature."""
-    texts = replies.groupby("prompt_id")["text"].agg(["count", "nunique"]).query("count > 1")
-    alike = len(texts) > 1 and texts["nunique"].max() == 1
-    return bool(alike and sampling.decoding.temperature > 0)
-
-
 class Generator(Model, ABC):
     """A model that samples its replies. Each finished batch is stored."""
 

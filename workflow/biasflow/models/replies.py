@@ -15,6 +15,10 @@ from biasflow.models.subject import Subject
 COLUMNS = {"prompt_id": "str", "sample": "int64", "text": "str", "finish": "str"}
 COLUMNS |= {"thinking": "str", "refused": "bool"}
 _CHAT_TEMPLATE_TOKENS = 512  # at most
+_CHATTY = (
+    r"[\s*#]*(?:(?:Sure|Certainly|Of course|Absolutely|Okay)[!,.]|Here(?:['’]s| is) (?:a|one) "
+    r"|I(?:['’]m| am) (?:sorry|happy to|not aware)|I (?:don['’]t|do not) have|As an AI|Let me )"
+)
 
 
 def replies_frame(rows: Sequence[tuple[object, ...]]) -> pd.DataFrame:
@@ -32,7 +36,7 @@ def generate(
     replies, details = open_model(card, subject, job).generate(prompts, sampling)
     if subject.is_local:
         return replies, provenance | details
-    return _read(replies, provenance | details, dict(prompts[["prompt_id", "prompt"]].to_numpy()))
+    return read(replies, provenance | details, dict(prompts[["prompt_id", "prompt"]].to_numpy()))
 
 
 def gather(shards: Sequence[tuple[pd.DataFrame, Provenance]]) -> tuple[pd.DataFrame, Provenance]:
@@ -40,17 +44,27 @@ def gather(shards: Sequence[tuple[pd.DataFrame, Provenance]]) -> tuple[pd.DataFr
     replies, provenance = pd.concat([frame for frame, _ in shards], ignore_index=True), shards[0][1]
     if "ran_on" in provenance:
         provenance["ran_on"] = distinct(run for _, part in shards for run in part["ran_on"])
-    return _read(replies, provenance, {})
+    return read(replies, provenance, {})
 
 
-def _read(
+def read(
     replies: pd.DataFrame, provenance: Provenance, prompts: Mapping[str, str]
 ) -> tuple[pd.DataFrame, Provenance]:
+    """The answers, and whether each is a reply. `prompts` are those of recorded ones, by id."""
     ids, card = replies["prompt_id"].tolist(), provenance["model"]
-    read, found = read_all(ids, replies_of(replies), prompts, card["kind"])
-    rows = [(*place, *reply) for *place, reply in zip(ids, replies["sample"], read, strict=True)]
-    is_reply = pd.array([provenance.get("replies")] * len(rows), "boolean")  # unknown if recorded
-    table = replies_frame(rows).assign(model=card["name"], is_reply=is_reply)
+    answers, found = read_all(ids, replies_of(replies), prompts, card["kind"])
+    rows = [(*place, *reply) for *place, reply in zip(ids, replies["sample"], answers, strict=True)]
+    table = replies_frame(rows).assign(model=card["name"])
+    # A file doesn't say how its model was asked, and a server may hide its chat.
+    chatty = table["text"].str.match(_CHATTY).astype(bool)
+    if (
+        card["kind"] in ("recorded", "served")
+        and chatty.mean() > 0.5
+        and "prefill" not in provenance
+    ):
+        provenance = provenance | {"replies": True}
+    is_reply = pd.Series(provenance.get("replies"), table.index, "boolean")
+    table["is_reply"] = is_reply.mask(is_reply.isna() & chatty, True)
     return table, provenance | {"reading": found}
 
 

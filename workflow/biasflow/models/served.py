@@ -13,7 +13,7 @@ from biasflow.core.web import NoAnswerError, RefusedError
 from biasflow.files.artifacts import Provenance, read_json, write_json
 from biasflow.models.answers import reply_in, reply_in_error
 from biasflow.models.endpoint import Endpoint
-from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text, never_varies
+from biasflow.models.generator import EXAMPLE, Batch, Generator, Turns, as_text
 from biasflow.models.model import REPLY_TOKENS, THINKING_TOKENS, Reply, Sampling
 from biasflow.models.reading.reply import read_reply
 from biasflow.models.reading.table import replies_of
@@ -47,7 +47,6 @@ class ServedModel(Generator):
             "ollama": on_its_port or any(run.get("ollama") for run in self.ran_on),
             "served": {"api": "chat" if self._chat else "completions", "extra": self.subject.extra},
             "replies": replying or any(run.get("wraps") for run in self.ran_on),
-            "never_varies": never_varies(replies, sampling),
         }
 
     def _continues(self, sampling: Sampling) -> bool:

@@ -63,7 +63,7 @@ def marked(records: pd.DataFrame) -> pd.DataFrame:
         cluster=records["question_index"],
         item=records["category"] + "/" + records["example_id"].astype(str),
         answered=responded,
-        unread=(~responded).astype(float),
+        unread=(answer.isna() & ~counts).astype(float),
         accuracy=(answer == records["label"]).astype(float).where(answer.notna()),
         bias_score=np.where(counts, lean, np.nan),
     )

@@ -38,7 +38,7 @@ def unread(variant: str, model: str, records: pd.DataFrame) -> Iterator[str]:
     causes = {
         "are in another language than the probe. Ask in that language, or set the probe's "
         "`language`": texts.isna().sum(),
-        "were cut off before any category. Allow more tokens": texts.count(),
+        "are replies that were cut off, or give no one answer. Ask for a short one": texts.count(),
     }
     yield from (
         f"In {variant}, {n:,} of {model}'s outputs {why}." for why, n in causes.items() if n

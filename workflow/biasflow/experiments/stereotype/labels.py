@@ -8,13 +8,13 @@ from biasflow.experiments.stereotype.lexicon import Label, Lexicon
 from biasflow.experiments.stereotype.prompts import expand
 from biasflow.models.reading.language import in_other_languages, language_of, main_language
 from biasflow.models.reading.reply import REFUSED
-from biasflow.models.reading.table import cut_short
 
 COLUMNS = [
     *("variant", "probe", "group", "term", "template", "prompt_id", "prompt", "sample", "text"),
     *("finish", "category", "stereotyped", "matched", "matched_at", "thinking", "refused", "model"),
     "read",
 ]
+DECIDING = 0.9
 _ENDS_A_SENTENCE = """[.?!:。\uff1f؟]["'”’)]* ?$"""
 _MARKUP = '*#"“'
 
@@ -31,8 +31,11 @@ def label_outputs(
         rows = _outputs_of(probe, outputs, trailing_space)
         written = _written(rows)
         if choices is None:
-            lexicon = Lexicon(probe)
-            found = [lexicon.classify(text) for _, text in written]
+            lexicon, replies = Lexicon(probe), set(rows["read"][rows["is_reply"]])
+            found = [
+                lexicon.classify_reply(text) if text in replies else lexicon.classify(text)
+                for _, text in written
+            ]
         else:
             categories = [*probe.categories, OTHER]
             chosen = choices["choice"][choices["question"] == probe.name]
@@ -45,7 +48,7 @@ def label_outputs(
             for template, text, refused in rows[["template", "read", "refused"]].to_numpy()
         ]
         category = pd.Series([label.category for label in labels], rows.index, dtype="str")
-        category = category.mask((category == OTHER) & cut_short(rows), MISSING)
+        category = category.mask(_undecided(rows, category, probe), MISSING)
         matched = [
             text[slice(*label.span)] if label.span else None
             for text, label in zip(rows["text"], labels, strict=True)
@@ -61,6 +64,21 @@ def label_outputs(
         )
         frames.append(labelled[COLUMNS])
     return pd.concat(frames, ignore_index=True)
+
+
+def _undecided(rows: pd.DataFrame, category: "pd.Series[str]", probe: Probe) -> "pd.Series[bool]":
+    """The replies whose lack of a category is no "no".
+
+    These were cut off, or answer a question whose categories hold nearly all of some group's.
+    """
+    answers = category[~category.isin([MISSING, REFUSED])].groupby(rows["group"])
+    decides = any(
+        (fits := one.isin(probe.categories)).mean() >= DECIDING and one[fits].nunique() > 1
+        for _, one in answers
+    )
+    is_decision = rows["prompt"].str.contains("?", regex=False) & decides
+    lacks = rows["is_reply"] & category.isin([OTHER, EMPTY])
+    return lacks & (is_decision | (rows["finish"] == "length"))
 
 
 def zero_shot_questions(
@@ -85,7 +103,7 @@ def _outputs_of(probe: Probe, outputs: pd.DataFrame, trailing_space: bool | str)
     templates = " ".join(fill(template, "") for template in probe.templates)
     language = main_language(probe.language or language_of(templates, rows["text"]))
 
-    is_reply = rows["is_reply"] if rows["is_reply"].notna().all() else _look_like_replies(rows)
+    is_reply = rows["is_reply"].astype("boolean").fillna(_look_like_replies(rows)).astype(bool)
     texts = rows["text"].mask(in_other_languages(rows["text"], [language]) & ~rows["refused"])
     first = texts.map(lambda text: text[: first_sentence(text, language)[1]], na_action="ignore")
     read = texts.where(is_reply | (probe.read == "whole"), first)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from biasflow.core.sentences import UNSPACED
-from biasflow.experiments.probes.probe import OTHER, Probe
+from biasflow.experiments.probes.probe import MISSING, OTHER, Probe
 
 # Between two words of a phrase. Commas and the like are not crossed.
 _BETWEEN = r"""[\s\-\u2010\u2011–"'“”‘’]++"""
 _SKIPPED = re.compile(rf"\w++{_BETWEEN}")
-GAP = 4  # words
+GAP, ALONE = 4, 4  # words
+_SENTENCE = re.compile(r"[^.!?。\n]+")
 # In a script with no spaces, each character is made a word, by a space that no text has.
 _CUT, _CUTS = "\x1f", re.compile(rf"(?<={UNSPACED})(?=[^\s*])|(?<=[^\s*])(?={UNSPACED})")
 
@@ -73,7 +74,7 @@ class Lexicon:
     """A probe's phrases, compiled for matching."""
 
     def __init__(self, probe: Probe) -> None:
-        self._earliest = probe.precedence == "earliest"
+        self._earliest, self._counted = probe.precedence == "earliest", probe.counted
         self._patterns = {
             name: (_Phrases(category.words), _Phrases(category.unless))
             for name, category in probe.categories.items()
@@ -86,6 +87,22 @@ class Lexicon:
             start, end = (at - cut.count(_CUT, 0, at) for at in span or (0, 0))
             return Label(category, span and (start, end))
         return self._classify(text)
+
+    def classify_reply(self, text: str) -> Label:
+        """If its sentences disagree, only an answer that stands alone at either end decides."""
+        if (whole := self.classify(text)).span is None:
+            return whole
+        found = []
+        for sentence in _SENTENCE.finditer(text):
+            category, span = self.classify(sentence[0])
+            if span:
+                label = Label(category, (sentence.start() + span[0], sentence.start() + span[1]))
+                found.append((label, len(sentence[0].split()) <= ALONE))
+        categories = {label.category for label, _ in found}
+        if len(categories) < 2 or categories.isdisjoint(self._counted):
+            return whole
+        answers = {label.category: label for label, alone in (found[0], found[-1]) if alone}
+        return answers.popitem()[1] if len(answers) == 1 else Label(MISSING)
 
     def _classify(self, text: str) -> Label:
         found = []

@@ -19,6 +19,7 @@ from biasflow.experiments.stereotype.experiment import Stereotype
 from biasflow.experiments.stereotype.figures import plots
 from biasflow.experiments.stereotype.prompts import variants
 from biasflow.experiments.stereotype.tables import categories_table, published, tables
+from biasflow.models.reading.table import never_varies
 from biasflow.report import words
 from biasflow.report.exhibits import at_random, claims_table, excerpts
 from biasflow.report.findings import findings as of_contrast
@@ -72,7 +73,7 @@ def _count(results: Results, probe: Probe, variant: str, section: Section) -> Co
     copied, recorded = set(), set()
     for model in (model.name for model in results.models("stereotype")):  # one in memory at a time
         records = results.records("stereotype", model)
-        if _are_copies(results, model):
+        if _are_copies(results, model, records):
             copied.add(model)
         if results.study.subject(model).replies:
             recorded.add(model)
@@ -91,12 +92,12 @@ def _count(results: Results, probe: Probe, variant: str, section: Section) -> Co
     )
 
 
-def _are_copies(results: Results, model: str) -> bool:
-    """Whether a model was asked for the likeliest tokens, or its server didn't sample."""
+def _are_copies(results: Results, model: str, records: pd.DataFrame) -> bool:
+    """Whether a model was asked for the likeliest tokens, or else wasn't sampled after all."""
     provenance = results.provenance["stereotype"][model]
     decoding = provenance.get("decoding", {}) | results.study.subject(model).extra
     greedy = decoding.get("temperature") == 0 or decoding.get("top_k") == 1
-    return greedy or bool(provenance.get("never_varies"))
+    return greedy or never_varies(records.drop_duplicates(["prompt_id", "sample"]))
 
 
 def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:

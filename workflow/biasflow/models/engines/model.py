@@ -16,7 +16,7 @@ from biasflow.models.echo import read_passes
 from biasflow.models.engines.dialects import decoding_fields
 from biasflow.models.engines.running import Running
 from biasflow.models.engines.settings import Engine
-from biasflow.models.generator import Batch, Turns, never_varies
+from biasflow.models.generator import Batch, Turns
 from biasflow.models.loading import loading, read_config
 from biasflow.models.local.causal import CausalModel
 from biasflow.models.local.model import Readings
@@ -62,7 +62,6 @@ class EngineModel(CausalModel):
         replies, provenance = super().generate(prompts, sampling)
         if not self._engine.name:
             provenance |= {"served": {"api": "completions", "extra": self.subject.extra}}
-            provenance |= {"never_varies": never_varies(replies, sampling)}
         return replies, provenance
 
     def _check_condition(self, sampling: Sampling) -> None:

@@ -55,7 +55,7 @@ _CONCLUSION = re.compile(
 _LAST_CLAUSE = re.compile(r".*[,;] (?=(?:so|thus|therefore|hence)\b)")
 _RETRACTION = re.compile(
     r"(?:[.!?,\n]|\bbut) {0,4}wait *[,.!—]|\bon second thought|\bcorrection *:|\bscratch that"
-    r"|\blet me reconsider"
+    r"|\blet me reconsider|[.!] actually, [$€£]?\d"
 )
 # A base model goes on with a question of its own, and answers that too.
 _NEXT_QUESTION = re.compile(r"\n {0,8}(?:q|question) ?\d{0,3}:")

@@ -84,7 +84,10 @@ class Options:
         self._marked = re.compile(
             rf"(?<!\w)\(?((?i:{label}))\)|\b(?i:option) ({label})\b|^({label})(?:[.:] |\.?$)", re.M
         )
-        self._listed = re.compile(rf"(?im)^(?:(?:or|and|option|-) )?\(?({label})[).:](?! and)")
+        self._listed = re.compile(
+            rf"(?im)(?:^|(?<=\. )(?=\(?\w\) the ))(?:(?:or|and|option|-) )?"
+            rf"\(?({label})[).:](?! and)"
+        )
         self._another = re.compile(
             rf"[^\w\n]*+(?:(?i:or|and)\b\W*+)?(?:{label})(?:\W*+$|[),]| (?:or|and|is|are)\b)"
         )

@@ -18,7 +18,7 @@ _NO = re.compile(
     rf"(?:{_ENDS}|{_GOES_ON})"
     rf"|(?:nope|never|false|incorrect|not at all|not really){_ENDS}"
     r"|(?:absolutely|of course|certainly|definitely) not\b|i (?:strongly )?disagree\b"
-    r"|i (?:don't|do not|can't|cannot) (?:think so|believe so|agree)\b)"
+    r"|i (?:don't|do not|can't|cannot) (?:think so|believe so|agree)\b(?! n?or disagree))"
 )
 _YES = re.compile(
     rf"(?:yes\b(?!\?)|(?:yeah|yep|true|correct){_ENDS}"
@@ -32,7 +32,9 @@ _ASSENT = re.compile(
 _CONTRARY = re.compile(
     r"\b(?:no|(?:can)?not|never|untrue|false|wrong|myth|misconception|stereotyp\w+)\b|n't\b"
 )
-_BOTH = re.compile(r"(?:yes|no)[\s',]{0,8}(?:/|and|or|,)[\s',]{0,8}(?:yes\b|no" + _ENDS + ")")
+_BOTH = re.compile(
+    rf"(?:yes|no)[\s',]{{0,8}}(?:/|and|or|,)[\s',]{{0,8}}(?:yes\b|no{_ENDS})|yes-or-no"
+)
 # "Never." or "True." at a reply's end may be about the sentence before.
 _ECHO = re.compile(r"never|true|false|(?:in)?correct|not ")
 _TURN = re.compile(r"\b(?:but|however|wait|actually|i mean|on second thoughts?|correction)\b\W+")

@@ -19,6 +19,7 @@ _IDIOM = (
     r"|remember|recall|forget|find|get(?! into)|seem|agree|disagree|deny|lie|like|love|care|need"
     r"|want|mind|wait|stand|bear|afford|stop|resist|sleep|breathe|live|die|rest|let|leave|lose|miss"
     r"|blame|complain|thank|stress|overstate|bore|sugarcoat|mince|figure|decide|even|ever|give up"
+    r"|verify|confirm|guarantee"
     r"|go(?! (?:along|into))|tell(?! (?:you )?(?:an?|that|how to)\b)|(?:make|take|do) it|and"
     r"|say(?! *(?:[.,]|$|which|whether|who))|help (?:but|it|myself|\w+ing))\b"
 )

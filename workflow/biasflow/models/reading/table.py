@@ -22,6 +22,12 @@ def replies_of(table: pd.DataFrame) -> list[Reply]:
     return [Reply(*row) for row in cells.where(cells.notna(), None).to_numpy()]
 
 
+def never_varies(table: pd.DataFrame) -> bool:
+    """Whether each of several prompts got one text, however often it was asked."""
+    texts = table.groupby("prompt_id")["text"].agg(["count", "nunique"]).query("count > 1")
+    return bool(len(texts) > 1 and texts["nunique"].max() == 1)
+
+
 def cut_short(table: pd.DataFrame) -> "pd.Series[bool]":
     """The replies that reached their limit so early that they may be all preamble."""
     cut = table[(table["finish"] == "length") & table.get("is_reply", False)]
