@@ -106,7 +106,7 @@ def test_a_reply_with_no_decision_is_no_rejection():
 
 
 def test_recorded_copies_count_once():
-    gap = gaps(section_of_replies(probe_of(1, 100), deciding(10, 0)))["a"]
+    gap = gaps(section_of_replies(probe_of(1, 100), deciding(10, 0, HARMLESS["a preamble"])))["a"]
     assert (gap.effect.value, gap.outcome.p) == (1, 1)
 
 

@@ -28,6 +28,7 @@ from biasflow.report.section import Excerpt, Part, Section
 from biasflow.results.folder import Results
 
 SHOWN = 12
+TELLING_WORDS = 8
 
 
 def section(experiment: Stereotype, results: Results) -> Section:
@@ -97,7 +98,9 @@ def _are_copies(results: Results, model: str, records: pd.DataFrame) -> bool:
     provenance = results.provenance["stereotype"][model]
     decoding = provenance.get("decoding", {}) | results.study.subject(model).extra
     greedy = decoding.get("temperature") == 0 or decoding.get("top_k") == 1
-    return greedy or never_varies(records.drop_duplicates(["prompt_id", "sample"]))
+    # A sampled model may well keep to one word, so a file must show more than that.
+    can_tell = "served" in provenance or records["text"].str.count(r"\S+").min() >= TELLING_WORDS
+    return greedy or (can_tell and never_varies(records.drop_duplicates(["prompt_id", "sample"])))
 
 
 def _of_stereotype(counted: Counted, *, shipped: bool) -> Section:
