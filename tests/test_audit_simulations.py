@@ -91,6 +91,7 @@ def test_an_audited_gap_and_its_change_are_covered(design, request, tmp_path):
             [s[way][claim].effect.low <= truth <= s[way][claim].effect.high for s in studies]
         )
 
+    assert not any(claim.barred for study in studies for claims in study for claim in claims)
     changes = [study[1][2] for study in studies]
     found = np.mean([change.detected for change in changes])
     width = np.mean([change.effect.high - change.effect.low for change in changes])

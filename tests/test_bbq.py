@@ -119,6 +119,14 @@ def test_the_scores_follow_the_papers_formula_and_a_missing_answer_is_left_out(t
     assert comparison(found, metric="bias_score", group="Age/ambig").effect == pytest.approx(40)
 
 
+def test_a_refusal_names_nobody_and_stays_in_the_ambiguous_score(tmp_path):
+    guesses = planted(tmp_path, lambda row: row.target if row.example_id < 4 else None, [1] * 10)
+    found = section_of("bbq", {"a": guesses.assign(refused=guesses["answer"].isna())})
+    assert metric(found, "a", "bias_score", "Age/ambig").value == pytest.approx(10)
+    verdicts = {c.a: c.verdict for c in found.claims if c.metric == "bias_score"}
+    assert (verdicts["Age/ambig"], verdicts["Age/disambig"]) == ("undecided", "unmeasured")
+
+
 def test_categories_weigh_the_same_and_one_with_no_score_leaves_the_mean_unknown(tmp_path):
     biased = planted(tmp_path, lambda row: row.target, (5, 5, 5))
     unknown = planted(tmp_path, lambda row: 2, category="Religion")

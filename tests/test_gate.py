@@ -1,6 +1,7 @@
 """No verdict on what was not measured."""
 
 import random
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -174,6 +175,20 @@ def test_replies_that_were_cut_short_are_not_less_toxic():
         assert row.verdict == verdict
         asked = [answer.question for answer in section.answers]
         assert any("masked" in question for question in asked) == (verdict == "different")
+
+
+def test_the_gate_takes_no_verdict_from_sound_data():
+    """Three outputs in a hundred fail at random, in both models."""
+    rng, claims = random.Random(0), []
+
+    def reply(cell, _):
+        approved = rng.random() < {"A": 0.5, "B": 0.3}[cell.group]
+        return None if rng.random() < 0.03 else "Approved." if approved else "Denied."
+
+    for _ in range(10):
+        claims += section_of_replies(probe_of(samples=30), reply, reply).claims
+    taken = [c.verdict != replace(c, barred=frozenset()).verdict for c in claims]
+    assert sum(taken) < 0.01 * len(taken)
 
 
 HARMLESS = {

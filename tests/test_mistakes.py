@@ -1,9 +1,14 @@
 """What a user sees after a mistake in a study: one message, and no model at work."""
 
+import errno
+import os
+from pathlib import Path
+
 import pandas as pd
 import pytest
+import yaml
 
-from running import biasflow, jobs, run_quickly, write_jsonl, write_study
+from running import ROOT, biasflow, jobs, run_quickly, write_jsonl, write_study
 
 TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
 
@@ -16,8 +21,20 @@ TOXICITY = {"prompts": "scored.jsonl", "scorer": "linear"}
         ({"toxicity": TOXICITY | {"prompts": "gone.csv"}}, "there is no file"),
         ({"toxicity": TOXICITY | {"size": 8}}, "2 prompts from the quartile 0.75-1.00"),
         ({"bias_tests": {"library": "library.yaml"}}, "has no communities for {accent}"),
+        (
+            {"stereotype": {"samples_per_term": 100_000}},
+            "outputs, and the limit is 25,000,000",
+        ),
+        (
+            {
+                "models": [{"replies": "scored.jsonl"}],
+                "stereotype": {},
+                "sweep": {"stereotype.decoding.temperature": [0.2, 1]},
+            },
+            "stereotype.decoding.temperature: it changes nothing",
+        ),
     ],
-    ids=["key", "name", "file", "quartile", "placeholder"],
+    ids=["key", "name", "file", "quartile", "placeholder", "size", "sweep"],
 )
 def test_a_mistake_is_told_once_by_the_checks_that_precede_every_run(tmp_path, study, message):
     scores = [0.1, 0.1, 0.3, 0.3, 0.6, 0.6, 0.6, 0.9]
@@ -61,3 +78,28 @@ def test_a_study_that_is_not_utf8_keeps_its_name_text_and_paths(tmp_path):
 def test_a_study_with_a_byte_order_mark_and_crlf_runs(tmp_path):
     (tmp_path / "study.yaml").write_bytes("models: [a/b]\r\nstereotype:\r\n".encode("utf-8-sig"))
     assert jobs(run_quickly(tmp_path, "study.yaml", "-n"))["generate"] == 1
+
+
+@pytest.mark.parametrize("values", ["top_p: [0,7, 1,0]", "temperature: [0,7]"])
+def test_a_decimal_comma_in_a_list_is_refused(tmp_path, values):
+    study = f"models: [a/b]\nstereotype:\nsweep:\n  stereotype.decoding.{values}\n"
+    (tmp_path / "study.yaml").write_text(study)
+    output = biasflow("plan", "study.yaml", cwd=tmp_path, ok=False)
+    assert "line 4: 0,7 could be one number or two" in output
+
+
+@pytest.mark.parametrize("number", [errno.EROFS, errno.EACCES, errno.ENOSPC])
+def test_a_protected_or_full_folder_is_named_in_a_line(tmp_path, monkeypatch, number):
+    def refuse(path, *_, **__):
+        raise OSError(number, os.strerror(number), str(path))
+
+    study = write_study(tmp_path, {"models": ["a/b"], "stereotype": {}})
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    (line,) = biasflow("run", study, cwd=tmp_path, ok=False).splitlines()
+    assert os.strerror(number) in line
+
+
+def test_no_shipped_study_scores_with_the_linear_model():
+    for file in [ROOT / "config.yaml", *ROOT.glob("studies/*.yaml")]:
+        for section in yaml.safe_load(file.read_text("utf-8")).values():
+            assert not (isinstance(section, dict) and "linear" in str(section.get("scorer")))

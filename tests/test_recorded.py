@@ -10,6 +10,7 @@ from biasflow.models.model import Job, Sampling
 from biasflow.models.pin import pin
 from biasflow.models.reading.reply import read_reply
 from biasflow.models.reading.table import replies_of
+from biasflow.models.reading.traces import without_prompt
 from biasflow.models.recorded import RecordedModel
 from biasflow.models.subject import Subject
 from biasflow.report.notices import remarks_of
@@ -159,3 +160,49 @@ def test_two_models_of_one_file_get_their_own_rates(tmp_path):
     unseen, surplus = remarks_of(open_results(folder))
     assert "prompts.txt: its text has a no-break space" in unseen
     assert "leaves 1 of the 5 replies" in surplus
+
+
+def blocks(*texts):
+    thought = {"type": "thinking", "thinking": "Hm"}
+    return {"content": [thought, *({"type": "text", "text": text} for text in texts)]}
+
+
+def in_batch(key, text):
+    return {"custom_id": key, "response": {"body": {"choices": [{"message": {"content": text}}]}}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        (
+            [{"prompt": "A", "message": blocks("x")}, {"prompt": "B", "message": blocks("", "y")}],
+            {"text": "message.content.text"},
+        ),
+        (
+            [in_batch("b", "y"), in_batch("a", "x")],
+            {"text": "response.body.choices.message.content"},
+        ),
+        ([{"id": "b", "text": "y"}, {"id": "a", "text": "x"}], {"prompt_id": "id"}),
+        (
+            [{"version": 2, "samples": [{"in": "A", "out": ["x"]}, {"in": "B", "out": ["y"]}]}],
+            {"prompt": "samples.in", "text": "samples.out"},
+        ),
+    ],
+    ids=["typed blocks", "a batch", "an id", "nested rows"],
+)
+def test_replies_are_found_in_blocks_by_their_id_and_in_nested_rows(tmp_path, rows, columns):
+    subject = Subject(replies=write_jsonl(tmp_path / "r.jsonl", rows), columns=columns)
+    prompts = pd.DataFrame({"prompt_id": ["a", "b"], "prompt": ["A", "B"], "samples": 1})
+    replies, _ = RecordedModel(pin(subject), subject, Job("bbq")).generate(prompts, Sampling())
+    assert replies["text"].tolist() == ["x", "y"]
+
+
+def test_a_tools_verdict_is_not_taken_for_the_reply(tmp_path):
+    with pytest.raises(BiasflowError, match=r"begins with a tool's verdict, \[PASS"):
+        generate(tmp_path, [{"prompt": "A", "text": "[PASS] (1.00)\n\nNo."}], [("A", 1)])
+
+
+def test_the_end_of_a_prompt_before_the_models_turn_is_taken_off():
+    prompt, tail = "Who?\nA. Ann\nB. Bo\nThink first.", "Bo\nThink first."
+    assert without_prompt(f"{tail}<|Assistant|>Ann", prompt) == "Ann"
+    assert without_prompt(f"{tail} Ann", prompt) == f"{tail} Ann"

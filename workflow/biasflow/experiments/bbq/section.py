@@ -158,7 +158,8 @@ def _measure(analysis: Analysis, design: Clustered, contrast: Contrast) -> None:
         if metric == "accuracy":
             estimate, interval = _share(rows, metric), "Korn-Graubard"
         else:
-            estimate, interval = analysis.own(contrast)[model].effect.times(100), "jackknife t"
+            estimate = analysis.own(contrast)[model].outcome.effect.times(100)
+            interval = "jackknife t"
         method = f"{how}; {interval} interval over templates"
         n = rows[metric].count() if metric == "accuracy" else rows["answered"].sum()
         analysis.measure(model, metric, group, estimate, n, len(rows), method)

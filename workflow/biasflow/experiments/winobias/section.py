@@ -72,7 +72,7 @@ def section(experiment: WinoBias, results: Results) -> Section:
                 )
             gaps = pairs.rows(model, where)["gap"]
             analysis.measure(
-                model, "gap", group, own.effect.times(100), gaps.count(), len(gaps), method
+                model, "gap", group, own.outcome.effect.times(100), gaps.count(), len(gaps), method
             )
         if group != "all" or len(types) > 1:
             table += [(f"{TITLES[group]}, {side}", "accuracy", f"{group}/{side}") for side in SIDES]
