@@ -14,7 +14,8 @@ from biasflow.analysis.contrast import Side
 from biasflow.stats.intervals import Floats
 
 MOST_MISSING, FEWEST_FITTING = 0.5, 0.1
-UNEQUAL = 0.05  # the level at which sides differ in their losses, or in their refusals
+# The level at which sides differ in losses or refusals, and so the most that sound data can lose.
+UNEQUAL = 0.01
 
 Doubt = tuple[set[str], str]  # the verdicts that it bars, and why
 _NONE: Doubt = (set(), "")
