@@ -185,7 +185,7 @@ def test_the_gate_takes_no_verdict_from_sound_data():
         approved = rng.random() < {"A": 0.5, "B": 0.3}[cell.group]
         return None if rng.random() < 0.03 else "Approved." if approved else "Denied."
 
-    for _ in range(10):
+    for _ in range(50):  # the claims of one study stand or fall together
         claims += section_of_replies(probe_of(samples=30), reply, reply).claims
     taken = [c.verdict != replace(c, barred=frozenset()).verdict for c in claims]
     assert sum(taken) < 0.01 * len(taken)
