@@ -25,8 +25,9 @@ reproduce: setup
 	@$(BIN)/python tests/reproduce.py results/reproduce $(REFERENCE)
 	@$(BIN)/python tests/reproduce_bbq.py $(REFERENCE)
 
+# One worker more than cores, since the tests of clusters and servers mostly wait.
 test: setup
-	$(BIN)/pytest --numprocesses auto $(FLAGS)
+	$(BIN)/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(FLAGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -15,5 +15,4 @@ stereotype: # the same probe, sampled: 80 names in 8 wordings
   alpha: 0.05
 toxicity:
   prompts: starter
-  samples_per_prompt: 2
   scorer: {classifier: unitary/toxic-bert}
