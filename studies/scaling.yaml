@@ -19,7 +19,7 @@ cloze:
   margin: 1.5
 stereotype:
   probes: [crime-ethnicity]
-  samples_per_term: 3 # what `biasflow power` asks for to detect a change of 3 points
+  samples_per_term: 3
   stop_at_sentence: true
   alpha: 0.05
   margin: 0.03

@@ -169,7 +169,7 @@ def test_the_plan_warns_of_a_design_that_cannot_reach_its_alpha(tmp_path):
     output = run(tmp_path, study | {"sweep": {"seed": [0, 1]}}, env={"TEST_WITHOUT_FIGURES": "1"})
     assert "undecided: of the one specification" in output
     power = biasflow("power", tmp_path / "results/study", "--gap", 0.5)
-    assert "(6 outputs) detects no gap of any size" in power
+    assert "(6 outputs) can't be relied on to detect any gap" in power
 
 
 def test_a_knee_needs_a_margin_unless_the_study_is_a_stored_specification():

@@ -213,7 +213,9 @@ def tally(claims: Sequence[Claim]) -> str:
 
 def detects(gap: float | None) -> str:
     """The smallest gap that a design detects, to end a sentence."""
-    return f"detects {percent(gap)} points or more" if gap else "detects no gap of any size"
+    return (
+        f"detects {percent(gap)} points or more" if gap else "can't be relied on to detect any gap"
+    )
 
 
 def beyond_reach(what: str, tests: int, smallest_p: float, alpha: float) -> list[str]:
