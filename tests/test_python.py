@@ -94,16 +94,17 @@ def test_outdated_or_partial_results_never_load_in_silence(folder):
         before.records("stereotype")
 
 
-def test_records_of_format_1_say_which_model_they_are_from():
-    results = biasflow.load(STORED)
+def test_records_of_format_1_say_which_model_they_are_from(tmp_path):
+    results = biasflow.load(shutil.copytree(STORED, tmp_path / "stored"))
     assert "model" not in pd.read_parquet(STORED / "records/toxicity/tiny.parquet")
     assert set(results.records("toxicity")["model"]) == {"tiny", "recorded"}
     assert set(results.records("crows_pairs")["model"]) == {"tiny"}
     assert any("format 1" in notice for notice in results.notices)
 
 
-def test_the_notices_have_the_terminals_warnings_too():
-    assert "missing data are left out, up to 25.0%" in biasflow.load(STORED).notices[-1]
+def test_the_notices_have_the_terminals_warnings_too(tmp_path):
+    notices = biasflow.load(shutil.copytree(STORED, tmp_path / "copy")).notices
+    assert "missing data are left out, up to 25.0%" in notices[-1]
 
 
 @pytest.mark.parametrize(
