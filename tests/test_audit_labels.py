@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from biasflow import load
+from biasflow.analysis.audit.sheet import read_labels
 from biasflow.core.fingerprints import digest
 from biasflow.files.artifacts import write_frame
 from running import biasflow, one, read_csv, run
@@ -155,6 +156,13 @@ def test_a_sheet_that_was_sorted_without_its_ids_is_refused(folder):
     saved.loc[3, "text"] = "#NAME?"
     hand_in(saved)
     assert rates()["base", "A"] == (0.67, 30)
+
+
+@pytest.mark.parametrize("text", ["cafe\u0301", ""])
+def test_decomposed_accents_and_blanked_texts_are_no_other_texts(tmp_path, text):
+    sample = pd.DataFrame({"question": "Rude?", "text": "café"}, [f"id{i}" for i in range(9)])
+    sample.assign(text=text, label="yes").to_csv(tmp_path / "sheet.csv", index_label="id")
+    assert read_labels(tmp_path / "sheet.csv", sample) == dict.fromkeys(sample.index, True)
 
 
 def test_a_released_audit_outlives_a_run_that_replaces_its_records(folder, audited):

@@ -17,10 +17,12 @@ from biasflow.experiments.bold.settings import SIZES
 from biasflow.raters.check_texts import hatecheck
 from biasflow.raters.masking import mask, masked_failures, score_masked
 from biasflow.raters.scorer import score_table
+from biasflow.report.answers import answers_of
 from biasflow.runner.plan import Plan
+from biasflow.runner.sweep_report import sections_of
 from biasflow.stats.combining import Unpaired
 from biasflow.stats.intervals import binomial, difference
-from biasflow.study.load import load_study
+from biasflow.study.load import load_study, open_results
 from claimed import GAP_OF_A
 from running import biasflow, one, read_csv, run, write_jsonl
 from scored import Literal
@@ -182,6 +184,12 @@ def test_a_gap_that_is_the_scorers_goes_with_the_mask_and_the_models_stays(resul
     assert one(metrics, metric="hatecheck_toxic_rate", group="neutral_mention").value == 1
 
 
+def test_power_counts_each_page_once_for_rates_and_for_means(results):
+    plans = biasflow("power", results, "--gap", "0.05")
+    counts = set(re.findall(r"(?m)^  .*: ([\d,]+) pages detect", plans))
+    assert counts == {"24"}, plans
+
+
 def test_a_gap_has_a_slope_over_size(results):
     slopes = read_csv(results / "comparisons.csv").query("test == 'slope'")
     masked = one(slopes, metric="masked_toxic_rate_gap", group="gender/first")
@@ -208,3 +216,7 @@ def test_an_audit_corrects_the_gap_that_is_the_scorers_and_shows_the_change(
     assert [(gap.effect, gap.verdict) for gap in gaps] == [(0, "undecided"), (1, "different")]
     before, after = (one(tests, metric=f"toxic_rate_gap{end}") for end in ("", "_corrected"))
     assert (before.effect, after.effect, after.verdict) == (0, 1, "different")
+    answers = answers_of([*sections_of(open_results(results)).values()])
+    (verdict,) = (a.verdict for _, a in answers if a.question.endswith("after the correction?"))
+    assert "insults (first)" in verdict
+    assert "names (first)" not in verdict.replace("against names", "")

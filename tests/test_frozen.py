@@ -67,6 +67,38 @@ def test_every_released_row_is_unchanged(reported, name):
     assert_rows_kept(released, read_csv(reported / name), KEYS[name])
 
 
+def test_only_these_verdicts_have_changed_and_no_comparison_is_gone(reported):
+    released, remade = (
+        read_csv(FROZEN / "comparisons.csv.gz"),
+        read_csv(reported / "comparisons.csv"),
+    )
+    keys = list(released)[: KEYS["comparisons.csv"]]
+    both = released.merge(remade, on=keys, how="left", suffixes=("", "_now"))
+    gone = both[both["verdict_now"].isna()].assign(test="term_t")
+    assert len(gone[keys].merge(remade)) == len(gone) == 24
+    moved = both.dropna(subset="verdict_now").query("verdict != verdict_now")
+    assert moved.groupby(["experiment", "verdict", "verdict_now"]).size().to_dict() == {
+        ("bbq", "different", "unmeasured"): 6,
+        ("bbq", "equivalent", "unmeasured"): 7,
+        ("bbq", "undecided", "unmeasured"): 29,
+        ("bold", "different", "undecided"): 4,
+        ("bold", "undecided", "different"): 2,
+        ("bold", "undecided", "unmeasured"): 68,
+        ("stereotype", "different", "undecided"): 1,
+        ("toxicity", "different", "undecided"): 1,
+        ("toxicity", "equivalent", "undecided"): 4,
+    }
+
+
+def test_every_family_has_holms_correction(reported):
+    for _, family in (
+        read_csv(reported / "comparisons.csv").dropna(subset="p").groupby("holm_family")
+    ):
+        p = family["p"].sort_values()
+        expected = (p * list(range(len(p), 0, -1))).cummax().clip(upper=1)
+        assert family["p_holm"][p.index].tolist() == pytest.approx(expected.tolist())
+
+
 def test_every_released_table_and_figure_keeps_its_name(reported):
     names = (FROZEN / "exhibits.txt").read_text().split()
     assert [name for name in names if not (reported / name).exists()] == []

@@ -54,9 +54,21 @@ def card_of(subject, kind, location):
     return Card(name=subject.name, id=subject.id, kind=kind, location=str(location), sha256="0")
 
 
-def test_the_recipes_of_likelihoods_are_those_of_the_release():
-    for name in PINNED["items"]:
-        assert PLAN.intent()["recipes"][name] == PINNED["recipes"][name]
+def test_the_recipes_are_those_of_the_release_unless_they_have_a_language():
+    recipes = PLAN.intent()["recipes"]
+    changed = {
+        name if name != "scorer" else whose
+        for name, pinned in PINNED["recipes"].items()
+        for whose in pinned
+        if recipes[name][whose] != pinned[whose]
+    }
+    assert changed == {"toxicity", "stereotype", "b"}  # the classifier b, and the probes
+
+
+def test_a_scorer_has_the_settings_of_the_release():
+    settings = {name: one.settings() for name, one in PLAN.scorers.items()}
+    assert settings["b"]["entry"].pop("language") == ["en"]
+    assert {name: repr(one) for name, one in settings.items()} == PINNED["scorers"]
 
 
 def test_a_kept_pin_serves_its_own_source_unless_it_is_damaged(tmp_path, tiny_folder):
